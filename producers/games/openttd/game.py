@@ -7,9 +7,20 @@ from longplay.broker.system.children import find_program
 from longplay.producers import guides
 from longplay.producers.backends.desktop.binary import Executable
 from longplay.producers.game import Game, Launch
-from longplay.producers.games.openttd import baseline, layout, maps, milestones
+from longplay.producers.games.openttd import layout, maps, milestones
+from longplay.producers.games.openttd.script import player
 from longplay.producers.games.openttd.session import OpenTTDSession
-from longplay.producers.games.openttd.tools import buses, construction, information, plain_input
+from longplay.producers.games.openttd.tools import (
+    buses,
+    construction,
+    information,
+    links,
+    lists,
+    loan,
+    plain_input,
+    stations,
+    vehicles,
+)
 from longplay.schemas.errors import UsageError
 from longplay.schemas.game import GameSpec, Scenario, Seed, View
 
@@ -29,8 +40,12 @@ class OpenTTD(Game):
     name = "openttd"
     title = "OpenTTD"
     tried = "the real game"
-    tools = (*information.TOOLS, *construction.TOOLS, *buses.TOOLS, *plain_input.TOOLS)
-    players = {"script": baseline.play}
+    tools = tuple(
+        tool
+        for module in (lists, information, stations, links, vehicles, loan, construction, buses, plain_input)
+        for tool in module.TOOLS
+    )
+    players = {"script": player.play}
 
     def describe(self) -> GameSpec:
         guide = guides.by_view(resources.files(__package__).joinpath("guide.md").read_text(encoding="utf-8"))

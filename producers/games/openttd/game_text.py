@@ -9,9 +9,10 @@ from types import SimpleNamespace
 
 from longplay.producers.backends.desktop.memory import stable
 from longplay.producers.games.openttd import structs, windows
+from longplay.producers.games.openttd.fleet import vehicle_name
 from longplay.producers.games.openttd.layout import Layout
 from longplay.producers.games.openttd.structs import Code
-from longplay.producers.games.openttd.world import World, date_of, is_bus
+from longplay.producers.games.openttd.world import World, date_of
 from longplay.producers.messages import arrivals
 from longplay.schemas.text import one_line
 
@@ -64,6 +65,13 @@ class GameText:
         town = self._world.record(station.town, structs.TOWN).id
         given = self._world.text(self._world.inside(station, structs.STATION_NAME))
         return given or self.format(station.pattern, (self._codes[Code.TOWN_STRING], town, station.id))
+
+    def industry(self, industry: SimpleNamespace) -> str:
+        """Its kind, such as "Coal Mine"."""
+        world = self._world
+        return self.format(
+            world.item(world.address("_industry_specs"), industry.kind, structs.INDUSTRY_KIND).name
+        )
 
     def error(self, window: SimpleNamespace) -> str:
         """The words of an error window."""
@@ -122,8 +130,8 @@ class GameText:
         elif gap == Code.ENGINE:
             names = (self.format(model.name) for model in world.records(structs.ENGINE) if model.id == value)
         elif gap == Code.INDUSTRY:
-            tiles = (world.tile(one.tile) for one in world.records(structs.INDUSTRY) if one.id == value)
-            names = (f"the industry at {x}, {y}" for x, y in tiles)
+            found = (one for one in world.records(structs.INDUSTRY) if one.id == value)
+            names = (f"{self.industry(one)} (industry {one.id})" for one in found)
         else:
             return "?"
         return next(names, "one that is gone")
@@ -148,8 +156,3 @@ def _choose_plural(pattern: bytes, values: Sequence[int]) -> tuple[str, bytes]:
     singular, plural, *_ = pattern[5:end].split(b"\0")
     is_one = position < len(values) and values[position] == 1
     return (singular if is_one else plural).decode(), pattern[end:]
-
-
-def vehicle_name(vehicle: SimpleNamespace) -> str:
-    kind = "bus" if is_bus(vehicle) else ("train", "road vehicle", "ship", "aircraft")[vehicle.kind]
-    return f"{kind} {vehicle.unit}"

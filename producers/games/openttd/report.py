@@ -1,63 +1,104 @@
-"""What the player is told about the company."""
+"""What the player is told about the company: a summary in each observation, and the entries of its lists."""
 
-from collections import defaultdict
+from collections.abc import Callable, Sized
 from types import SimpleNamespace
 from typing import Any
 
-from longplay.producers.games.openttd import structs
-from longplay.producers.games.openttd.game_text import GameText, vehicle_name
+from longplay.producers.games.openttd import cargo, fleet, models, structs
+from longplay.producers.games.openttd.game_text import GameText
+from longplay.producers.games.openttd.terrain import Terrain
 from longplay.producers.games.openttd.world import World, pounds
 
+Entry = dict[str, Any]
 
-def is_parked(bus: SimpleNamespace) -> bool:
-    """Whether it is stopped inside a depot, where it can be sold."""
-    return bool(bus.status & structs.HIDDEN and bus.status & structs.STOPPED)
-
-
-def is_going_to_park(bus: SimpleNamespace) -> bool:
-    is_going_to_depot = bus.order_kind & structs.ORDER_KIND_BITS == structs.TO_DEPOT
-    return bool(is_going_to_depot and bus.order_flags & structs.AND_HALT)
+_MOST_SHOWN = 12  # Of each kind of entry in a summary, so that a large company's stays small.
 
 
-def activity(bus: SimpleNamespace) -> str:
-    """What the bus is doing, in a word or three."""
-    if bus.status & structs.CRASHED:
-        return "crashed"
-    if bus.status & structs.STOPPED:
-        return "parked in a depot" if is_parked(bus) else "stopped"
-    if bus.flags & structs.LOST:
-        return "lost"
-    return "going to park" if is_going_to_park(bus) else "running"
-
-
-def stations(world: World, text: GameText) -> list[dict[str, Any]]:
-    entries = []
-    for station in world.stations():
-        name, at = text.station(station), world.tile(station.tile)
-        entries.append({"id": station.id, "name": name, "at": at, "waiting": station.waiting})
-        if (
-            not world.record(world.inside(station, structs.STATION_GOODS), structs.GOODS).status
-            & structs.ACCEPTED
-        ):
-            entries[-1] |= {"problem": "too few houses to accept passengers"}
-    return entries
-
-
-def fleet(world: World) -> dict[str, Any]:
-    """The buses by route, those that are not running, and any other vehicles."""
-    buses, routes = world.buses(), defaultdict(list)
-    for bus in buses:
-        routes[tuple(world.route(bus))].append(bus)
-    return {
-        "routes": [
-            {
-                "stops": stops,
-                "buses": [bus.unit for bus in serving],
-                "profit_this_year": sum(pounds(bus.profit) for bus in serving),
-                "profit_last_year": sum(pounds(bus.profit_last_year) for bus in serving),
-            }
-            for stops, serving in routes.items()
-        ],
-        "not_running": {vehicle_name(bus): activity(bus) for bus in buses if activity(bus) != "running"},
-        "other_vehicles": [vehicle_name(vehicle) for vehicle in world.vehicles() if vehicle not in buses],
+def summary(world: World, text: GameText, terrain: Terrain) -> Entry:
+    """The stations, depots and routes, and the vehicles in trouble. Of many, those that most need care."""
+    vehicles = world.vehicles()
+    stations = [_brief_station(world, text, station) for station in world.stations()]
+    routes = [_brief_route(world, *found) for found in fleet.routes(world, vehicles).items()]
+    troubled = [(fleet.vehicle_name(one), why) for one in vehicles if (why := fleet.trouble(one))]
+    depots = terrain.find("depot") + terrain.find("rail depot")
+    left_out: dict[str, Sized] = {
+        "stations (these have the most waiting; see list_stations)": stations,
+        "routes (these earn the least; see list_routes)": routes,
+        "vehicles not running (see list_vehicles)": troubled,
     }
+    return {
+        "stations": _first(stations, lambda station: -station["waiting"]),
+        "depots": depots if len(depots) <= _MOST_SHOWN else [],
+        "routes": _first(routes, lambda one: one["profit_this_year"] + one["profit_last_year"]),
+        "not_running": dict(troubled[:_MOST_SHOWN]),
+        "not_shown": [
+            f"{len(all_) - _MOST_SHOWN} {what}" for what, all_ in left_out.items() if len(all_) > _MOST_SHOWN
+        ],
+    }
+
+
+def _first(entries: list[Entry], order: Callable[[Entry], int]) -> list[Entry]:
+    return entries if len(entries) <= _MOST_SHOWN else sorted(entries, key=order)[:_MOST_SHOWN]
+
+
+def _brief_station(world: World, text: GameText, station: SimpleNamespace) -> Entry:
+    goods = cargo.at_station(world, station).values()
+    entry: Entry = {"id": station.id, "name": text.station(station), "at": world.tile(station.tile)}
+    entry["waiting"] = sum(one.waiting for one in goods)
+    if ratings := [one.rating for one in goods if one.rating is not None]:
+        entry["rating"] = max(ratings)
+    return entry
+
+
+def station(world: World, text: GameText, record: SimpleNamespace) -> Entry:
+    """A station, with [waiting, rating, supply a month] for each cargo that it holds."""
+    goods = cargo.at_station(world, record)
+    return {
+        "id": record.id,
+        "name": text.station(record),
+        "at": world.tile(record.tile),
+        "for": [kind for kind, bit in structs.FACILITIES.items() if record.facilities & bit],
+        "accepts": [name for name, one in goods.items() if one.is_accepted],
+        "waiting_rating_supply": {
+            name: [one.waiting, one.rating, one.supply]
+            for name, one in goods.items()
+            if one.waiting or one.rating is not None
+        },
+    }
+
+
+def _brief_route(world: World, shared: fleet.Route, vehicles: list[SimpleNamespace]) -> Entry:
+    """A route, with its vehicles' numbers under their kind's name."""
+    numbers = [vehicle.unit for vehicle in vehicles]
+    return {"stops": shared.stops, fleet.PLURALS[shared.kind]: numbers, **route_figures(world, vehicles)}
+
+
+def route_figures(world: World, vehicles: list[SimpleNamespace]) -> Entry:
+    return {
+        "load": _loads(world, vehicles),
+        "oldest": fleet.years(max(vehicle.age for vehicle in vehicles)),
+        "profit_this_year": sum(pounds(vehicle.profit) for vehicle in vehicles),
+        "profit_last_year": sum(pounds(vehicle.profit_last_year) for vehicle in vehicles),
+    }
+
+
+def vehicle(world: World, record: SimpleNamespace) -> Entry:
+    return {
+        "vehicle": fleet.vehicle_name(record),
+        "model": record.engine,
+        "doing": fleet.activity(record),
+        "at": (record.x // 16, record.y // 16),
+        "stops": fleet.stops(world, record),
+        "full_load": fleet.full_load_stops(world, record),
+        "load": _loads(world, [record]),
+        "age": fleet.years(record.age),
+        "old_at": fleet.years(record.lifespan),
+        "reliability": models.percent(record.reliability),
+        "value": sum(part.value for part in fleet.parts(world, record)),
+        "profit_this_year": pounds(record.profit),
+        "profit_last_year": pounds(record.profit_last_year),
+    }
+
+
+def _loads(world: World, vehicles: list[SimpleNamespace]) -> dict[str, str]:
+    return {name: f"{load.aboard}/{load.capacity}" for name, load in fleet.loads(world, vehicles).items()}

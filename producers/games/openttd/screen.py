@@ -59,9 +59,13 @@ class Screen:
             self.frames()
         return look()
 
+    def wait_for(self, look: Callable[[], object]) -> None:
+        """Waits until a gesture has had its effect, has brought an error message, or has had its time."""
+        self.look_for(lambda: look() or self.find(WindowKind.ERROR))
+
     def expect(self, look: Callable[[], T | None], what: str) -> T:
         """The first true value of `look`. `what` ends "The game did not ...". An error message ends it."""
-        self.look_for(lambda: look() or self.find(WindowKind.ERROR))
+        self.wait_for(look)
         found = look()
         if not found:
             raise missed(f"The game did not {what}.")
@@ -135,6 +139,16 @@ class Screen:
         left, y = self.row(rows, index)
         box = self.box(rows)
         self._click_in(box.window, (left + box.width // 2, y))
+
+    def pick_from_menu(self, button: Widget, index: int, count: int) -> None:
+        """Opens a button's menu of `count` lines by the arrow at its right end, and clicks one of them."""
+        box = self.box(button)
+        self._click_in(box.window, (box.left + box.width - 5, box.top + box.height // 2))
+        menu = self.window(WindowKind.MENU)
+        self._click_in(
+            menu, (menu.left + menu.width // 2, menu.top + int(menu.height * (index + 0.5) / count))
+        )
+        self.expect(lambda: not self.find(WindowKind.MENU), "take the choice from its menu")
 
     def open_alone(self, key: str, kind: WindowKind) -> SimpleNamespace:
         """Closes every window, and opens one with its key."""

@@ -10,7 +10,7 @@ from longplay.producers.backends.desktop.controls import KeyPolicy
 from longplay.producers.backends.desktop.process import DesktopProcess
 from longplay.producers.backends.desktop.session import DesktopSession
 from longplay.producers.game import ClockSession, Launch, Reading, Result, UnreadableError
-from longplay.producers.games.openttd import clock, maps, report, structs, windows
+from longplay.producers.games.openttd import clock, maps, readings, report, structs, windows
 from longplay.producers.games.openttd.game_text import GameText
 from longplay.producers.games.openttd.layout import Layout
 from longplay.producers.games.openttd.screen import Screen
@@ -56,6 +56,7 @@ class OpenTTDSession(DesktopSession, ClockSession):
         else:
             (folder / "start.sav").write_bytes(launch.save)
             start = ["-g", str(folder / "start.sav")]
+        self._final_year = maps.final_year(launch.scenario)
         self.inbox = Inbox()
         self._news_lock = threading.Lock()
         self._quoted: tuple[int, str] | None = None  # The last error that was told: its window and its words.
@@ -86,7 +87,7 @@ class OpenTTDSession(DesktopSession, ClockSession):
             raise UnreadableError("unavailable", "The scenario is no longer being played.")
         if self.world.rules() != self._rules:
             raise UnreadableError("unavailable", "The game's settings were changed, or a cheat was used.")
-        reading = self.world.reading(clock.TICKS_A_SECOND)
+        reading = readings.take(self.world)
         self._note_news(reading.clock)
         return reading
 
@@ -105,13 +106,12 @@ class OpenTTDSession(DesktopSession, ClockSession):
         error = self.error()
         details = {
             "warning": reading.warning,
-            "stations": report.stations(self.world, self.text),
-            "depots": terrain.find("depot"),
-            **report.fleet(self.world),
+            **report.summary(self.world, self.text, terrain),
             "messages": self.inbox.take().lines(),
             "error": None if self._quoted == quoted_before else error,
         }
-        seen = {**reading.state, "stats": reading.stats, "view": self.view.middle(terrain)}
+        seen = {"date": reading.state["date"], "stats": reading.stats, "view": self.view.middle(terrain)}
+        seen |= {"loan_limit": self.world.loan_limit(), "final_year": self._final_year}
         seen |= {name: detail for name, detail in details.items() if detail}
         return Result("ok", encode(seen), picture=True)
 

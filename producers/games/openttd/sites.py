@@ -1,6 +1,6 @@
 """Where stops and depots can go, and which way they would face. No I/O."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from longplay.producers.games.openttd.terrain import FREE, Terrain, Tile, around, back, distance, step
 
@@ -10,7 +10,7 @@ _TOWN_RADIUS = 9
 
 def through_axis(terrain: Terrain, tile: Tile) -> int | None:
     """The axis of a stop on this piece of road, 0 for x and 1 for y, if it can have one."""
-    if terrain[tile].use != "road" or len(terrain[tile].axes) != 1 or not _has_room(terrain, tile):
+    if terrain[tile].use != "road" or len(terrain[tile].axes) != 1 or not has_room(terrain, tile):
         return None
     (axis,) = terrain[tile].axes
     return axis if terrain.is_level(tile, axis, back(axis)) else None
@@ -18,7 +18,7 @@ def through_axis(terrain: Terrain, tile: Tile) -> int | None:
 
 def facing(terrain: Terrain, tile: Tile) -> int | None:
     """The direction of a road that a depot or a bay on this free tile could open onto."""
-    if terrain[tile].use not in FREE or not _has_room(terrain, tile):
+    if terrain[tile].use not in FREE or not has_room(terrain, tile):
         return None
     options = [
         direction
@@ -31,12 +31,12 @@ def facing(terrain: Terrain, tile: Tile) -> int | None:
     return min(options, key=lambda way: back(way) not in terrain[step(tile, way)].exits, default=None)
 
 
-def stop_sites(terrain: Terrain, centre: Tile, people: bytes) -> Iterator[tuple[Tile, int]]:
+def stop_sites(terrain: Terrain, centre: Tile, people: Callable[[Tile], int]) -> Iterator[tuple[Tile, int]]:
     """Sites in a town, best first, each with the people whom neither a stop nor an earlier site reaches."""
     stops = terrain.find("stop")
     served = {tile for stop in stops for tile in around(stop, _CATCHMENT)}
     homes = {
-        tile: people[terrain[tile].number]
+        tile: people(tile)
         for tile in around(centre, _TOWN_RADIUS + _CATCHMENT)
         if terrain[tile].use == "house" and tile not in served
     }
@@ -67,5 +67,5 @@ def depot_sites(terrain: Terrain, roads: dict[Tile, int]) -> Iterator[Tile]:
                 yield tile
 
 
-def _has_room(terrain: Terrain, tile: Tile) -> bool:
+def has_room(terrain: Terrain, tile: Tile) -> bool:
     return not (terrain.is_steep(tile) or terrain.is_under_bridge(tile))

@@ -15,7 +15,7 @@ GLOBALS = (
     *("_m", "_me", "_map_size", "_map_size_x"),
     *("_price", "_economy", "_house_specs", "_industry_specs", "_industry_tile_specs", "CargoSpec::array"),
     *("_current_language", "_latest_news"),
-    *("_z_windows", "_thd", "_cursor", "_interactive_random"),
+    *("_z_windows", "_thd", "_cursor", "_interactive_random", "_viewport_highlight_station"),
     *("_left_button_down", "_right_button_down", "_ctrl_pressed", "_shift_pressed"),
 )
 
@@ -59,8 +59,14 @@ TOWN = Struct(
     rating="ratings[0]",
     passengers="supplied[0].old_max",
 )
+WORST_RATING = -200  # At this or less, a town allows no new station.
 TOWN_NAME = Member("Town", "cached_name")  # Filled in when the game sorts its towns by name.
-HOUSE_KIND = Struct("HouseSpec", people="population")
+HOUSE_KIND = Struct(
+    "HouseSpec",
+    people="population",
+    **{f"takes_{i}": f"accepts_cargo[{i}]" for i in range(3)},
+    **{f"eighths_{i}": f"cargo_acceptance[{i}]" for i in range(3)},
+)
 HOUSE_KINDS = 512
 
 # The game's own industries make at most two cargoes, and take at most three.
@@ -102,6 +108,8 @@ STATION = Struct(
     airport="airport.type",
     waiting="goods[0].cargo.count",
 )
+FACILITIES = {"train": 0x01, "lorry": 0x02, "bus": 0x04, "aircraft": 0x08, "ship": 0x10}  # Its bits.
+SMALL_AIRPORTS = (0, 5)  # Those kinds of `airport` have a short runway.
 STATION_NAME, STATION_GOODS = Member("Station", "name"), Member("Station", "goods")
 GOODS = Struct(
     "GoodsEntry", status="status", rating="rating", waiting="cargo.count", graph="link_graph", node="node"
@@ -186,13 +194,13 @@ ROAD_ENGINE, RAIL_ENGINE, AIR_ENGINE = (
                 "power": "power",
                 "shape": "railveh_type",
                 "track": "railtype",
-                "fuel": "engclass",
+                "upkeep": "running_cost_class",
             },
         ),
         ("air", {"capacity": "passenger_capacity", "mail": "mail_capacity", "shape": "subtype"}),
     )
 )
-TWO_HEADS, WAGON = 1, 2  # A rail vehicle's `shape`.
+TWO_HEADS, WAGON = 1, 2  # A rail vehicle's `shape`. Its `upkeep` is a place in `_price`.
 WINGS, FAST = 0x01, 0x02  # Bits of an aircraft's `shape`.
 
 # An item of news. The `next` is an older one.
@@ -222,8 +230,6 @@ class Price(StrEnum):
     WAGON = "PR_BUILD_VEHICLE_WAGON"
     AIRCRAFT = "PR_BUILD_VEHICLE_AIRCRAFT"
     ROAD_RUNNING = "PR_RUNNING_ROADVEH"
-    STEAM_RUNNING = "PR_RUNNING_TRAIN_STEAM"
-    DIESEL_RUNNING = "PR_RUNNING_TRAIN_DIESEL"
     AIRCRAFT_RUNNING = "PR_RUNNING_AIRCRAFT"
 
 

@@ -8,8 +8,11 @@ from typing import Literal
 
 Tile = tuple[int, int]
 Use = Literal[
-    "land", "field", "shore", "road", "depot", "stop", "bridge", "house", "water", "industry", "other", "void"
-]
+    "land", "field", "shore", "water", "house", "industry", "other", "void",
+    "road", "bridge", "depot", "stop", "lorry stop",
+    "track", "rail bridge", "rail depot", "platform", "airport",
+]  # fmt: skip
+Piece = frozenset[int]  # A piece of track, as the edges that it leads to.
 
 # The game's four directions, in its own order: north-east, south-east, south-west, north-west.
 _STEPS = ((-1, 0), (0, 1), (1, 0), (0, -1))
@@ -17,16 +20,18 @@ FREE = ("land", "field", "shore")
 TILE_BYTES = 8
 
 _EDGE_CORNERS = ((0, 2), (2, 3), (1, 3), (0, 1))  # For each direction, as places in `Terrain.corners`.
-_LORRY_STOP, _BUS_STOP = 2, 3
+_PLATFORM, _AIRPORT, _LORRY_STOP, _BUS_STOP = range(4)
+_PIECES = tuple(map(frozenset, ({0, 2}, {1, 3}, {0, 3}, {1, 2}, {2, 3}, {0, 1})))  # By their bits in a tile.
 
 
 class _TileType(IntEnum):
     """The high four bits of a tile's first byte."""
 
-    CLEAR, ROAD, HOUSE, TREES, STATION, WATER, VOID, INDUSTRY, BRIDGE = 0, 2, 3, 4, 5, 6, 7, 8, 9
+    CLEAR, RAIL, ROAD, HOUSE, TREES, STATION, WATER, VOID, INDUSTRY, BRIDGE = range(10)
 
 
-_USES: dict[int, Use] = {_TileType.TREES: "land", _TileType.VOID: "void", _TileType.INDUSTRY: "industry"}
+_USES: dict[int, Use] = {_TileType.TREES: "land", _TileType.VOID: "void"}
+_TYPES: dict[Use, _TileType] = {"depot": _TileType.ROAD, "rail depot": _TileType.RAIL}  # Others are stations.
 
 
 def step(tile: Tile, direction: int, count: int = 1) -> Tile:
@@ -42,6 +47,19 @@ def distance(a: Tile, b: Tile) -> int:
     return abs(a[0] - b[0]) + abs(a[1] - b[1])
 
 
+def heading(a: Tile, b: Tile) -> int:
+    """The direction from one tile to another in its row or column."""
+    if a[1] == b[1]:
+        return 0 if b[0] < a[0] else 2
+    return 1 if b[1] > a[1] else 3
+
+
+def rectangle(corner: Tile, width: int, length: int, margin: int = 0) -> list[Tile]:
+    """The tiles from a corner towards higher x and y, with so many more all round."""
+    xs, ys = (range(-margin, size + margin) for size in (width, length))
+    return [(corner[0] + x, corner[1] + y) for y in ys for x in xs]
+
+
 def around(centre: Tile, radius: int) -> Iterator[Tile]:
     """The square of tiles that are at most `radius` from the centre along each axis."""
     span = range(-radius, radius + 1)
@@ -54,7 +72,9 @@ class TileContents:
 
     use: Use
     exits: frozenset[int] = frozenset()
-    number: int = 0  # A stop's station, a house's kind, or the direction in which a bridge or tunnel leads.
+    # The id of its station or industry, a house's kind, or the direction in which a bridge or tunnel leads.
+    number: int = 0
+    tracks: frozenset[Piece] = frozenset()
 
     @property
     def axes(self) -> set[int]:
@@ -81,12 +101,19 @@ class Terrain:
         """The map's outermost tiles are not part of the world."""
         return 0 < tile[0] < self.width - 1 and 0 < tile[1] < self.length - 1
 
-    def find(self, use: Literal["depot", "stop"]) -> list[Tile]:
-        """Every tile with a depot, or with a bus stop."""
-        wanted = _TileType.ROAD if use == "depot" else _TileType.STATION
+    def find(self, use: Use) -> list[Tile]:
+        """Every tile with that kind of depot or station."""
+        wanted = _TYPES.get(use, _TileType.STATION)
         indexes = (index for index, byte in enumerate(self.tiles[::TILE_BYTES]) if byte >> 4 == wanted)
         tiles = ((index % self.width, index // self.width) for index in indexes)
         return [tile for tile in tiles if self[tile].use == use]
+
+    def station_tiles(self, use: Use, station: int) -> list[Tile]:
+        """The tiles of one station that are of that kind."""
+        return [tile for tile in self.find(use) if self[tile].number == station]
+
+    def industry_tile_kind(self, tile: Tile) -> int:
+        return self.raw(tile)[7] | (self.extras[self.index(tile) * 4] & 4) << 6
 
     def raw(self, tile: Tile) -> bytes:
         at = self.index(tile) * TILE_BYTES
@@ -129,7 +156,7 @@ class Terrain:
         is_bridge = m5 & 0x80  # A tunnel's other end is the one at its own height.
         other = step(tile, direction)
         while other in self:
-            faces_back = self[other].use == "bridge" and self.raw(other)[7] == m5 ^ 2
+            faces_back = self[other].use == self[tile].use and self.raw(other)[7] == m5 ^ 2
             if faces_back and (is_bridge or min(self.corners(other)) == min(self.corners(tile))):
                 break
             other = step(other, direction)
@@ -144,28 +171,42 @@ class Terrain:
 
     def _decode(self, tile: Tile) -> TileContents:
         """Reads a tile's bits. The game calls three bytes m3, m4 and m5. Their meaning goes by its type."""
-        first, _, station, _, m3, m4, m5 = struct.unpack("<BBHBBBB", self.raw(tile))
+        first, _, owner, _, m3, m4, m5 = struct.unpack("<BBHBBBB", self.raw(tile))
         match first >> 4:
             case _TileType.CLEAR:
                 return TileContents("field" if m5 >> 2 & 7 == 3 else "land")
+            case _TileType.RAIL if m5 >> 6 == 3:
+                return TileContents("rail depot", tracks=frozenset({Piece({m5 & 3})}))
+            case _TileType.RAIL:
+                pieces = (piece for bit, piece in enumerate(_PIECES) if m5 >> bit & 1)
+                return TileContents("track", tracks=frozenset(pieces))
             case _TileType.ROAD if m5 >> 6 == 0 and m5 & 15:  # Plain road, with a bit for each edge.
                 return TileContents("road", frozenset(edge for edge in range(4) if m5 & (8 >> edge)))
             case _TileType.ROAD if m5 >> 6 == 1:  # A level crossing.
-                return TileContents("other", frozenset({m5 & 1, back(m5 & 1)}))
+                return TileContents("other", _PIECES[m5 & 1], tracks=frozenset({_PIECES[~m5 & 1]}))
             case _TileType.ROAD if m5 >> 6 == 2:
                 return TileContents("depot", frozenset({m5 & 3}))
             case _TileType.HOUSE:
                 return TileContents("house", number=m4 | (m3 & 0x40) << 2)
             case _TileType.STATION:
-                station_type = self.extras[self.index(tile) * 4] >> 3 & 7
-                if station_type in (_BUS_STOP, _LORRY_STOP):
-                    exits = {m5} if m5 < 4 else {m5 - 4, m5 - 2}  # A bay has one, and a stop on the road two.
-                    use: Use = "stop" if station_type == _BUS_STOP else "other"
-                    return TileContents(use, frozenset(exits), station)
+                return _station(self.extras[self.index(tile) * 4] >> 3 & 7, owner, m5)
+            case _TileType.INDUSTRY:
+                return TileContents("industry", number=owner)
             case _TileType.WATER:
                 corners = self.corners(tile)
                 # A shore with one raised corner is half sea, and costs as much to clear.
                 return TileContents("shore" if m5 == 1 and corners.count(max(corners)) > 1 else "water")
-            case _TileType.BRIDGE if m5 >> 2 & 3 == 1:  # One for road, and not for rail or water.
+            case _TileType.BRIDGE if m5 >> 2 & 3 == 1:  # One for road.
                 return TileContents("bridge", frozenset({back(m5 & 3)}), m5 & 3)
+            case _TileType.BRIDGE if m5 >> 2 & 3 == 0:
+                return TileContents("rail bridge", number=m5 & 3, tracks=frozenset({_PIECES[m5 & 1]}))
         return TileContents(_USES.get(first >> 4, "other"))
+
+
+def _station(kind: int, station: int, shape: int) -> TileContents:
+    if kind in (_BUS_STOP, _LORRY_STOP):
+        exits = {shape} if shape < 4 else {shape - 4, shape - 2}  # A bay has one, and a stop on the road two.
+        return TileContents("stop" if kind == _BUS_STOP else "lorry stop", frozenset(exits), station)
+    if kind == _PLATFORM:
+        return TileContents("platform", number=station, tracks=frozenset({_PIECES[shape & 1]}))
+    return TileContents("airport", number=station) if kind == _AIRPORT else TileContents("other")

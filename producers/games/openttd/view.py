@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from types import SimpleNamespace
 
+from longplay.producers.backends.desktop.controls import Modifier
 from longplay.producers.games.openttd import structs, windows
 from longplay.producers.games.openttd.screen import Point, Screen, missed
 from longplay.producers.games.openttd.terrain import Terrain, Tile, distance
@@ -16,6 +17,7 @@ _GRID = [(x, y) for y in range(_MARGIN, HEIGHT - _MARGIN + 1, 80) for x in range
 # Where to try within a tile, in pixels from its middle. Foundations raise the ground, so up comes first.
 _SPOTS = [(0, 0), (0, -8), (0, 8), (-20, 0), (20, 0), (0, -12), (0, 12), (-26, 0), (26, 0)]
 _SPOTS += [(x, y) for y in range(-20, 13, 2) for x in range(-28, 29, 4)]
+_CORNER_SPOTS = ((0, -7), (-14, 0), (14, 0), (0, 7))
 _MOST_DRAGS = 64
 
 
@@ -93,7 +95,7 @@ class MapView:
     def aim(self, terrain: Terrain, tile: Tile, avoid_vehicles: bool = False) -> Point:
         """A pixel at which the game, with a tool in hand, says that the mouse is on this shown tile."""
         port, world = self._port(), self._world
-        vehicles = self._world.vehicles() if avoid_vehicles else []
+        vehicles = list(map(world.refreshed, world.vehicle_parts())) if avoid_vehicles else []
         for x, y in self.spots(terrain, tile):
             across, down = port.left + (x << port.zoom), port.top + (y << port.zoom)
             if any(_is_drawn_at(vehicle, across, down) for vehicle in vehicles):
@@ -104,9 +106,17 @@ class MapView:
                 return x, y
         raise missed(f"Tile {tile} is hidden behind vehicles or hills.")
 
-    def click(self, terrain: Terrain, tile: Tile, avoid_vehicles: bool = False) -> None:
+    def click(
+        self, terrain: Terrain, tile: Tile, avoid_vehicles: bool = False, modifier: Modifier | None = None
+    ) -> None:
         self.show(terrain, tile)
-        self._controls.click(*self.aim(terrain, tile, avoid_vehicles))
+        self._controls.click(*self.aim(terrain, tile, avoid_vehicles), modifier=modifier)
+
+    def click_corner(self, terrain: Terrain, tile: Tile, corner: int) -> None:
+        """Clicks halfway from a flat tile's middle to one of its `Terrain.corners`."""
+        self.show(terrain, tile)
+        (x, y), (dx, dy) = self.pixel(terrain, tile), _CORNER_SPOTS[corner]
+        self._controls.click(x + dx, y + dy)
 
     def drag(self, terrain: Terrain, start: Tile, end: Tile) -> None:
         self.show(terrain, start, end)

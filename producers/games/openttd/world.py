@@ -7,15 +7,13 @@ from types import SimpleNamespace
 from typing import Any
 
 from longplay.producers.backends.desktop.memory import ProcessMemory, stable
-from longplay.producers.game import Reading, UnreadableError
+from longplay.producers.game import UnreadableError
 from longplay.producers.games.openttd import structs
 from longplay.producers.games.openttd.layout import Layout, Member, Struct
 from longplay.producers.games.openttd.terrain import TILE_BYTES, Terrain, Tile
-from longplay.schemas.base import Stats
 
-_MONTHS_TO_FAIL = 10  # Of insolvency.
 _MOST_SLOTS = 1 << 20
-_TRIES = 8
+TRIES = 8
 
 
 def date_of(days: int) -> datetime.date:
@@ -26,10 +24,6 @@ def date_of(days: int) -> datetime.date:
 def pounds(amount: int) -> int:
     """Whole pounds, from an amount that the game keeps in 256ths."""
     return amount >> 8
-
-
-def is_bus(vehicle_or_model: SimpleNamespace) -> bool:
-    return bool(vehicle_or_model.kind == structs.ROAD_VEHICLE and vehicle_or_model.cargo == 0)
 
 
 class World:
@@ -86,9 +80,9 @@ class World:
     def records(self, fields: Struct) -> Iterator[SimpleNamespace]:
         """A pool's records. Each is read twice alone: at full speed, two reads of the whole never agree."""
         unpacker = self.layout.unpacker(fields)
-        for slot, address in enumerate(stable(partial(self.pool, fields.pool), _TRIES)):
+        for slot, address in enumerate(stable(partial(self.pool, fields.pool), TRIES)):
             if address:
-                found = unpacker.record(address, stable(partial(self._values, address, fields), _TRIES))
+                found = unpacker.record(address, stable(partial(self._values, address, fields), TRIES))
                 if found.id == slot:  # Otherwise it was just freed.
                     yield found
 
@@ -141,11 +135,14 @@ class World:
         extras = memory.read(memory.follow(self.address("_me")), size * 4)
         return Terrain(tiles, extras, self.get("_map_size_x", "I"))
 
-    def price(self, what: structs.Price, factor: int = 256) -> int:
-        """A base price in pounds, times a vehicle model's factor in 256ths."""
-        return pounds(
-            self.memory.value(self.address("_price") + 8 * self.layout.constant(what), "q") * factor
-        )
+    def today(self) -> int:
+        """The date, as the game counts it."""
+        return int(self.get("_date", "i"))
+
+    def price(self, what: structs.Price | int, factor: int = 256) -> int:
+        """A base price in pounds, by its name or place, times a vehicle model's factor in 256ths."""
+        place = what if isinstance(what, int) else self.layout.constant(what)
+        return pounds(self.memory.value(self.address("_price") + 8 * place, "q") * factor)
 
     def loan_limit(self) -> int:
         return int(self.record(self.address("_economy"), structs.ECONOMY).loan_limit)
@@ -156,11 +153,6 @@ class World:
             raise UnreadableError("unavailable", "The game has no company.")
         return self.record(companies[0], structs.COMPANY)
 
-    def house_people(self) -> bytes:
-        """The number of people in each kind of house."""
-        specs = self.address("_house_specs")
-        return bytes(self.item(specs, kind, structs.HOUSE_KIND).people for kind in range(structs.HOUSE_KINDS))
-
     def stations(self) -> list[SimpleNamespace]:
         """The company's stations that have a stop or a platform."""
         found = self.records(structs.STATION)
@@ -168,10 +160,10 @@ class World:
 
     def vehicles(self) -> list[SimpleNamespace]:
         """The company's vehicles, less their wagons. Call it while paused."""
-        found = [self.refreshed(part) for part in self._vehicle_parts() if part.unit]
+        found = [self.refreshed(part) for part in self.vehicle_parts() if part.unit]
         return sorted(found, key=lambda vehicle: (vehicle.kind, vehicle.unit))
 
-    def _vehicle_parts(self) -> list[SimpleNamespace]:
+    def vehicle_parts(self) -> list[SimpleNamespace]:
         """Brief records of the vehicles and their wagons, which have no `unit`."""
         briefs = self.records(structs.VEHICLE)
         return [brief for brief in briefs if brief.kind <= structs.AIRCRAFT]
@@ -179,79 +171,3 @@ class World:
     def refreshed(self, vehicle: SimpleNamespace) -> SimpleNamespace:
         """The vehicle's whole record, as it is now."""
         return self.record(vehicle.address, structs.VEHICLE_DETAIL)
-
-    def buses(self) -> list[SimpleNamespace]:
-        return [vehicle for vehicle in self.vehicles() if is_bus(vehicle)]
-
-    def orders(self, vehicle: SimpleNamespace) -> list[SimpleNamespace]:
-        """The vehicle's orders now, which may be newer than the record."""
-        order_list = self.refreshed(vehicle).orders
-        first = self.record(order_list, structs.ORDERS).first if order_list else 0
-        return self.linked(first, structs.ORDER, 256)
-
-    def route(self, vehicle: SimpleNamespace) -> list[int]:
-        """The ids of the stations that the vehicle's orders name."""
-        orders = self.orders(vehicle)
-        return [
-            order.target for order in orders if order.kind & structs.ORDER_KIND_BITS == structs.TO_STATION
-        ]
-
-    def bus_models(self) -> list[SimpleNamespace]:
-        """The models of bus that are on sale, with the most seats first."""
-        on_sale = [model for model in self.records(structs.ENGINE) if is_bus(model) and model.companies & 1]
-        for model in on_sale:
-            vars(model).update(vars(self.record(model.address, structs.ROAD_ENGINE)))
-        return sorted(on_sale, key=lambda model: (-model.capacity, -model.speed, model.id))
-
-    def reading(self, ticks_a_second: int) -> Reading:
-        """One consistent look at the company.
-
-        The books are read before and after the fleet, so that a purchase is in both or in neither. While the
-        clock runs they change all the time, and nothing is being bought, so one pass is enough.
-        """
-        for _ in range(_TRIES):
-            paused, tick = self.is_held(), self.tick()
-            before = stable(self.company, _TRIES)
-            fleet = self._vehicle_parts()
-            if stable(self.company, _TRIES) == before or self.tick() != tick:
-                break
-        else:
-            raise UnreadableError("torn", "The company's books changed during every read.")
-        today = date_of(self.get("_date", "i"))
-        return Reading(
-            stats={"year": today.year, **self._stats(before, fleet)},
-            state={"date": today.isoformat()},
-            clock=(tick - structs.FIRST_TICK) / ticks_a_second,
-            paused=paused and self.tick() == tick,
-            game_over=before.months_insolvent >= _MONTHS_TO_FAIL,
-            warning=_warning(before, fleet),
-        )
-
-    def _stats(self, company: SimpleNamespace, fleet: list[SimpleNamespace]) -> Stats:
-        past = self.inside(company, structs.PAST_QUARTERS)
-        year = stable(lambda: [self.item(past, i, structs.QUARTER) for i in range(4)])
-        value = sum(vehicle.value for vehicle in fleet if not vehicle.status & structs.CRASHED)
-        stations = self.stations()
-        return {
-            "net_worth": company.cash - company.loan + value,
-            "cash": company.cash,
-            "loan": company.loan,
-            "fleet_value": value,
-            "yearly_income": sum(quarter.income for quarter in year),
-            "yearly_profit": sum(quarter.income + quarter.expenses for quarter in year),
-            "yearly_passengers": sum(quarter.passengers for quarter in year),
-            "vehicles": sum(1 for vehicle in fleet if vehicle.unit),
-            "stations": len(stations),
-            "waiting": sum(station.waiting for station in stations),
-        }
-
-
-def _warning(company: SimpleNamespace, fleet: list[SimpleNamespace]) -> str | None:
-    """What is worth ending a wait for."""
-    if company.months_insolvent:
-        return f"Debts exceed the loan limit. After {_MONTHS_TO_FAIL} months of that, the company fails."
-    if any(vehicle.status & structs.CRASHED for vehicle in fleet):
-        return "A vehicle has crashed."
-    if any(vehicle.unit and vehicle.flags & structs.LOST for vehicle in fleet):
-        return "A vehicle cannot find a road to its next stop."
-    return None

@@ -38,6 +38,18 @@ def test_mouse_gestures_arrive_in_window_coordinates(screen):
     ]
 
 
+def test_a_modifier_is_held_for_the_whole_of_a_click_or_a_drag(screen):
+    game, log = screen.client(), []
+    controls = controls_for(screen, game, announce=log.append)
+    controls.click(5, 6, modifier="ctrl")
+    controls.drag(20, 30, 40, 50, "right", "shift")
+    assert game.events() == [
+        *[("down", "Control_L"), ("down", 1, 5, 6), ("up", 1, 5, 6), ("up", "Control_L")],
+        *[("down", "Shift_L"), ("down", 3, 20, 30), ("up", 3, 40, 50), ("up", "Shift_L")],
+    ]
+    assert [gesture.detail for gesture in log] == ["ctrl+left", "shift+right"]
+
+
 def test_keys_arrive_with_their_modifiers_and_are_released(screen):
     game = screen.client()
     controls = controls_for(screen, game)
@@ -54,6 +66,7 @@ def test_refused_input_is_neither_announced_nor_sent(screen):
         (lambda: controls.click(200, 0), "outside"),
         (lambda: controls.drag(5, 5, -1, 5), "outside"),
         (lambda: controls.click(5, 5, "fourth"), "button"),
+        (lambda: controls.click(5, 5, modifier="alt"), "ctrl or shift"),
         (lambda: controls.scroll(5, 5, 10**6), "too far"),
         (lambda: controls.key("`"), "not allowed"),
         (lambda: controls.key("alt+f4", trusted=True), "system shortcut"),

@@ -12,13 +12,13 @@ from longplay.schemas.errors import UsageError
 def test_the_installed_build_is_described():
     spec = GAME.describe()
     assert spec.build.startswith("OpenTTD 13.0")
-    assert [scenario.name for scenario in spec.scenarios] == ["plains", "hills", "decade"]
+    assert [scenario.name for scenario in spec.scenarios] == ["plains", "hills", "decade", "network"]
 
 
-def test_the_tools_and_the_guide_fit_a_small_model():
+def test_the_tools_and_the_guide_take_a_third_of_a_small_models_context():
     spec = GAME.describe()
     tools = [{"name": t.name, "description": t.description, "parameters": t.parameters} for t in spec.tools]
-    assert len(msgspec.json.encode(tools)) + len(spec.guide.encode()) < 3000 * 2.5
+    assert len(msgspec.json.encode(tools)) + len(spec.guide.encode()) < 16_000 / 3 * 2.5
     assert all(tool.description for tool in spec.tools)
     assert "$ref" not in json.dumps(tools)
 

@@ -1,5 +1,5 @@
+import json
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -9,6 +9,7 @@ from contextlib import suppress
 import pytest
 
 from longplay.producers.game import GameExitedError, UnreadableError
+from longplay.producers.games.openttd.structs import Code
 from longplay.producers.games.openttd.windows import WindowKind
 from longplay.schemas.errors import LongplayError
 
@@ -197,9 +198,8 @@ def test_an_error_that_a_result_has_quoted_is_not_shown_again(game):
     assert "error" not in game.look()
 
 
-def test_news_says_where_an_industry_is(shared_game):
-    terrain = shared_game.world.terrain()
-    said = shared_game.session.text._fill(0xE008, [0])
-    x, y = map(int, re.fullmatch(r"the industry at (\d+), (\d+)", said).groups())
+def test_news_names_an_industry_as_its_list_does(shared_game):
+    said = shared_game.session.text._fill(shared_game.world.layout.constant(Code.INDUSTRY), [0])
+    number, kind, *_ = json.loads(shared_game.do("list_industries"))["rows"][0]
 
-    assert any(terrain[x + dx, y + dy].use == "industry" for dx in range(3) for dy in range(3))
+    assert said == f"{kind} (industry {number})"

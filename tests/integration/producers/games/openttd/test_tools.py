@@ -51,7 +51,7 @@ def test_a_bus_is_rerouted_recalled_and_sold(game):
     game.build("stop", game.sites(0)["stops"][0]["at"])
     game.do("buy_bus", stops=[0, 1], count=2, model=116)
     stop = tuple(game.look()["stations"][0]["at"])
-    game.wait_until(lambda: game.world.tile(game.world.buses()[0].tile) == stop)
+    game.wait_until(lambda: game.world.tile(game.world.vehicles()[0].tile) == stop)
 
     result = game.call("demolish", x=stop[0], y=stop[1])
     assert (result.status, "Road vehicle in the way" in result.text) == ("failed", True)

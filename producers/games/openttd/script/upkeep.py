@@ -1,0 +1,111 @@
+"""How the script looks after its running routes: more vehicles, fewer, and newer ones."""
+
+from collections.abc import Iterator
+
+from longplay.producers.games.openttd.script import estimates
+from longplay.producers.games.openttd.script.knowledge import Call, Notes, Row, Survey
+
+MODEL_FACING = False
+
+_MOST_VEHICLES = {"bus": 10, "lorry": 16, "train": 1, "aircraft": 4}
+_MOST_AT_A_SMALL_AIRPORT = 3
+_DAYS_TO_JUDGE = {"bus": 150, "lorry": 150, "aircraft": 300}  # From a purchase until its effect shows.
+_DAYS_TO_FAIL = 900
+_NEARLY_OLD = 8  # Years.
+
+
+def calls(survey: Survey, notes: Notes) -> list[Call]:
+    """What to do now. It takes what that costs off the notes' cash."""
+    return [*_sales(survey, notes), *_replacements(survey, notes), *_additions(survey, notes)]
+
+
+def route_key(kind: str, stops: list[int]) -> str:
+    return f"{kind} {stops[0]}"
+
+
+def _cargo(route: Row) -> str:
+    return str(next(iter(route["load"])))
+
+
+def _model_for(survey: Survey, notes: Notes, route: Row) -> Row | None:
+    has_long_runway = set(notes.small_airports).isdisjoint(route["stops"])
+    return estimates.best_model(survey, route["kind"], _cargo(route), has_long_runway)
+
+
+def _working(survey: Survey) -> list[Row]:
+    return [route for route in survey.routes if route["stops"] and route["load"]]
+
+
+def _sales(survey: Survey, notes: Notes) -> Iterator[Call]:
+    """Sells what is parked, and sends to park the vehicles of routes that lose money."""
+    for kind in sorted({name.split()[0] for name in notes.parked}):
+        numbers = [int(name.split()[1]) for name in notes.parked if name.startswith(kind)]
+        yield "sell_vehicles", {"kind": kind, "numbers": numbers}
+    for route in _working(survey):
+        key, kind = route_key(route["kind"], route["stops"]), route["kind"]
+        is_judged = notes.day > notes.changed.get(key, 0) + _DAYS_TO_FAIL
+        if is_judged and route["profit_last_year"] < 0 and route["profit_this_year"] < 0:
+            numbers = [number for number in route["vehicles"] if f"{kind} {number}" not in notes.parked]
+            notes.changed[key] = notes.day - _DAYS_TO_FAIL + 365
+            if numbers:
+                yield "sell_vehicles", {"kind": kind, "numbers": numbers}
+
+
+def _replacements(survey: Survey, notes: Notes) -> Iterator[Call]:
+    """Has each model replaced by the best of its kind, when a vehicle is old."""
+    successors: dict[int, Row | None] = {}
+    at_small_airports_last = sorted(
+        _working(survey), key=lambda route: route["stops"][0] in notes.small_airports
+    )
+    for route in at_small_airports_last:
+        successors |= dict.fromkeys(route["models"], _model_for(survey, notes, route))
+    aging = {
+        model for route in _working(survey) if route["oldest"] >= _NEARLY_OLD for model in route["models"]
+    }
+    for old, new in successors.items():
+        if old in aging and new and survey.replacing.get(old) != new["id"]:
+            yield "replace_vehicles", {"old_model": old, "new_model": new["id"]}
+
+
+def _additions(survey: Survey, notes: Notes) -> Iterator[Call]:
+    """Buys vehicles for the profitable routes at whose stops much waits, the best routes first."""
+    for route in sorted(_working(survey), key=lambda one: -one["profit_last_year"] / len(one["vehicles"])):
+        kind, stops, cargo, model = (
+            route["kind"],
+            route["stops"],
+            _cargo(route),
+            _model_for(survey, notes, route),
+        )
+        most = _MOST_AT_A_SMALL_AIRPORT if stops[0] in notes.small_airports else _MOST_VEHICLES[kind]
+        key, room = route_key(kind, stops), most - len(route["vehicles"])
+        if not (model and room > 0 and notes.day > notes.changed.get(key, 0) + _DAYS_TO_JUDGE[kind]):
+            continue
+        waiting = sum(
+            survey.stations[stop]["waiting_rating_supply"].get(cargo, [0])[0]
+            for stop in stops
+            if stop in survey.stations
+        )
+        count = min(
+            waiting // (model["capacity"] * (3 if kind == "bus" else 2)),
+            room,
+            3,
+            notes.funds // model["price"],
+        )
+        if count > 0 and route["profit_this_year"] + route["profit_last_year"] > 0 and notes.years_left > 0.7:
+            count = 1 if kind == "aircraft" else count
+            notes.changed[key] = notes.day
+            notes.cash -= count * model["price"]
+            yield purchase(kind, cargo, stops, model["id"], count)
+
+
+def purchase(kind: str, cargo: str, stops: list[int], model: int, count: int) -> Call:
+    """Freight waits for a full load at its source. Aircraft do so at both ends, and buses never."""
+    full_load = {"bus": [], "aircraft": stops}.get(kind, stops[:1])
+    return "buy_vehicles", {
+        "kind": kind,
+        "stops": stops,
+        "cargo": cargo,
+        "count": count,
+        "full_load": full_load,
+        "model": model,
+    }
