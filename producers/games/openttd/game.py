@@ -13,6 +13,7 @@ from longplay.producers.games.openttd.session import OpenTTDSession
 from longplay.producers.games.openttd.tools import (
     buses,
     construction,
+    disposal,
     information,
     links,
     lists,
@@ -42,7 +43,18 @@ class OpenTTD(Game):
     tried = "the real game"
     tools = tuple(
         tool
-        for module in (lists, information, stations, links, vehicles, loan, construction, buses, plain_input)
+        for module in (
+            lists,
+            information,
+            stations,
+            links,
+            vehicles,
+            disposal,
+            loan,
+            construction,
+            buses,
+            plain_input,
+        )
         for tool in module.TOOLS
     )
     players = {"script": player.play}

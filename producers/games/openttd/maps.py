@@ -22,7 +22,7 @@ _SETTINGS = {
     "plains": _EASY | {"size_bits": 7, "towns": 8, "terrain": 0, "sea": 0, "breakdowns": 0},
     "hills": _EASY | {"size_bits": 7, "towns": 10, "terrain": 2, "sea": 1, "breakdowns": 0},
     "decade": _EASY | {"size_bits": 8, "towns": 30, "terrain": 1, "sea": 1, "breakdowns": 1},
-    "network": {"loan": 50_000, "interest": 4, "costs": 2, "crashes": 0, "any_track": "true"}
+    "network": {"loan": 100_000, "interest": 4, "costs": 2, "crashes": 0, "any_track": "true"}
     | {"size_bits": 8, "towns": 30, "terrain": 0, "sea": 0, "breakdowns": 1},
 }
 

@@ -20,6 +20,7 @@ def summary(world: World, text: GameText, terrain: Terrain) -> Entry:
     stations = [_brief_station(world, text, station) for station in world.stations()]
     routes = [_brief_route(world, *found) for found in fleet.routes(world, vehicles).items()]
     troubled = [(fleet.vehicle_name(one), why) for one in vehicles if (why := fleet.trouble(one))]
+    troubled.sort(key=lambda one: one[1] == "going to park")
     depots = terrain.find("depot") + terrain.find("rail depot")
     left_out: dict[str, Sized] = {
         "stations (these have the most waiting; see list_stations)": stations,

@@ -31,6 +31,7 @@ class Project(Struct):
     profit: int  # The estimate for a year.
     station: str  # Its kind, as build_station takes it.
     length: int = 1  # Of a platform.
+    sites: list[Row] = []
     stops: list[int] = []  # Those that are built.
     tries: int = 0
 
@@ -47,7 +48,7 @@ class Notes(Struct):
     loan_limit: int = 0
     year: int = 0
     final_year: int = 0
-    parked: list[str] = []
+    leaving: dict[str, str] = {}  # Vehicles that were sent to park, and whether to "sell" or "renew" each.
     project: Project | None = None
     delayed: list[Project] = []  # Their stations stand, but they are not yet running.
     barred: dict[
@@ -57,7 +58,6 @@ class Notes(Struct):
     opened: dict[str, int] = {}  # The day of the last new route, by its cargo and source.
     changed: dict[str, int] = {}  # The day of the last purchase or sale, by route.
     small_airports: list[int] = []
-    feeders: list[list[int] | None] = []  # For each new airport, a stop in town that can be part of it.
     tended: int = 0  # The day on which the running routes were last looked after.
 
     @property

@@ -1,4 +1,4 @@
-"""The script's moves: it surveys, looks after its routes, and builds a project in three turns."""
+"""The script's moves: it surveys, looks after its routes, and builds a project in a few turns."""
 
 import datetime
 import re
@@ -17,13 +17,12 @@ from longplay.producers.games.openttd.terrain import distance
 MODEL_FACING = False
 
 _FIRST_DAY = datetime.date(1950, 1, 1)
-_MOST_CALLS = 12  # That look after routes, in one move.
 _TENDING_DAYS = 60
 _SHORT_WAIT, _LONG_WAIT = 120, 240  # Game seconds.
 _BARRED_DAYS = 730
 _MOST_TRIES = 4
 _FEWEST_PEOPLE = 150
-_NEAR_AN_AIRPORT = 9  # Tiles from its corner, within which a stop can be part of it.
+_NEAR_AN_AIRPORT = 8  # Tiles from its middle, within which a stop can be part of it.
 
 
 def play(seen: Sequence[Seen], memory: dict[str, Any]) -> Move:
@@ -41,7 +40,6 @@ def _take_in(game: Row, notes: Notes) -> None:
     notes.day = (datetime.date.fromisoformat(game["date"]) - _FIRST_DAY).days
     notes.cash, notes.loan, notes.year = (game["stats"][name] for name in ("cash", "loan", "year"))
     notes.loan_limit, notes.final_year = game["loan_limit"], game["final_year"]
-    notes.parked = [name for name, why in game.get("not_running", {}).items() if why.startswith("parked")]
     notes.barred = {name: day for name, day in notes.barred.items() if day > notes.day}
 
 
@@ -72,20 +70,20 @@ class _Stages:
             if notes.delayed:
                 notes.project = notes.delayed.pop(0)
                 return self._open(notes.project)
-            if calls := upkeep.calls(survey, notes)[:_MOST_CALLS]:
+            if calls := upkeep.calls(survey, notes):
                 return self.look("Add, sell and replace vehicles.", calls)
         project = notes.project = None if notes.delayed else projects.choose(survey, notes)
         if project is None:
             return self._wait()
-        notes.stage = "build"
+        notes.stage = "site"
         arguments = {"kind": project.station, "length": project.length}
         calls = [("find_sites", _place(end) | arguments) for end in project.ends]
         if project.kind == "aircraft":
             calls += [("find_sites", _place(end)) for end in project.ends]
         return Move(f"Find sites for a route by {project.name}.", calls)
 
-    def build(self) -> Move:
-        """Builds the project's two stations."""
+    def site(self) -> Move:
+        """Chooses the project's two sites. An airport begins as a bus stop in town, if one is near enough."""
         notes, project = self.notes, self.notes.project
         assert project
         found: list[list[Row]] = [
@@ -104,26 +102,32 @@ class _Stages:
             sites = [sites[0] for sites in offers]
         else:
             sites = list(min(product(*offers), key=lambda pair: distance(pair[0]["at"], pair[1]["at"])))
-        notes.stage = "connect"
-        notes.feeders = [
-            next(
-                (
-                    stop["at"]
-                    for stop in stops
-                    if max(abs(a - b) for a, b in zip(stop["at"], site["at"], strict=True))
-                    <= _NEAR_AN_AIRPORT
-                ),
-                None,
-            )
-            for site, stops in zip(sites, found[2:], strict=False)
-        ]
-        return Move("Build the stations.", [_station_call(project, site) for site in sites])
+        project.sites = sites
+        feeders = [_feeder(site, stops) for site, stops in zip(sites, found[2:], strict=False)]
+        if not any(feeders):
+            return self.build()
+        notes.stage = "build"
+        project.sites = [site | {"is_fed": bool(at)} for site, at in zip(sites, feeders, strict=True)]
+        calls = [("build_station", {"kind": "bus", "x": at[0], "y": at[1]}) for at in feeders if at]
+        return Move("Build stops in town, to widen the airports' reach.", calls)
+
+    def build(self) -> Move:
+        project = self.notes.project
+        assert project
+        self.notes.stage, feeders = "connect", self._built()
+        joins = [feeders.pop(0) if site.get("is_fed") and feeders else None for site in project.sites]
+        calls = [_station_call(project, site, join) for site, join in zip(project.sites, joins, strict=True)]
+        return Move("Build the stations.", calls)
+
+    def _built(self) -> list[int]:
+        """The ids of the stations that the last move built."""
+        found = (re.search(r"is station (\d+)", one.text) for one in self.seen if one.tool == "build_station")
+        return [int(match[1]) for match in found if match]
 
     def connect(self) -> Move:
         notes, project = self.notes, self.notes.project
         assert project
-        built = (re.search(r"is station (\d+)", one.text) for one in self.seen if one.tool == "build_station")
-        project.stops = [int(match[1]) for match in built if match]
+        project.stops = self._built()
         if len(set(project.stops)) < 2:
             failed = project.ends[min(len(project.stops), 1)]
             notes.barred[f"{project.station} {failed}"] = notes.day + _BARRED_DAYS
@@ -165,10 +169,6 @@ class _Stages:
         calls = (
             [upkeep.purchase(project.kind, project.cargo, stops, project.model, count)] if count > 0 else []
         )
-        for stop, at in zip(project.stops, notes.feeders, strict=False):
-            if at:
-                calls.append(("build_station", {"kind": "bus", "x": at[0], "y": at[1], "join": stop}))
-        notes.feeders = []
         return self.look("Complete the route.", calls)
 
     def _wait(self) -> Move:
@@ -188,8 +188,19 @@ def _serves(site: Row, project: Project, end: int) -> bool:
     )
 
 
-def _station_call(project: Project, site: Row) -> Call:
+def _feeder(airport: Row, stops: list[Row]) -> list[int] | None:
+    """The tile of the best of these stops that could be part of the airport's station."""
+    for stop in stops:
+        if all(
+            abs(own - corner - 2) <= _NEAR_AN_AIRPORT
+            for own, corner in zip(stop["at"], airport["at"], strict=True)
+        ):
+            return list(stop["at"])
+    return None
+
+
+def _station_call(project: Project, site: Row, join: int | None) -> Call:
     arguments = {"kind": project.station, "x": site["at"][0], "y": site["at"][1]}
     if project.kind == "train":
         arguments |= {"length": project.length, "along": site["along"]}
-    return "build_station", arguments
+    return "build_station", arguments | ({} if join is None else {"join": join})

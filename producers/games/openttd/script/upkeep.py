@@ -1,22 +1,26 @@
 """How the script looks after its running routes: more vehicles, fewer, and newer ones."""
 
 from collections.abc import Iterator
+from itertools import chain, islice
 
 from longplay.producers.games.openttd.script import estimates
 from longplay.producers.games.openttd.script.knowledge import Call, Notes, Row, Survey
 
 MODEL_FACING = False
 
+_MOST_CALLS = 20  # In one move.
 _MOST_VEHICLES = {"bus": 10, "lorry": 16, "train": 1, "aircraft": 4}
 _MOST_AT_A_SMALL_AIRPORT = 3
 _DAYS_TO_JUDGE = {"bus": 150, "lorry": 150, "aircraft": 300}  # From a purchase until its effect shows.
 _DAYS_TO_FAIL = 900
+_YEARS_TO_RENEW = 2
 _NEARLY_OLD = 8  # Years.
 
 
 def calls(survey: Survey, notes: Notes) -> list[Call]:
     """What to do now. It takes what that costs off the notes' cash."""
-    return [*_sales(survey, notes), *_replacements(survey, notes), *_additions(survey, notes)]
+    found = chain(_sales(survey, notes), _replacements(survey, notes), _additions(survey, notes))
+    return list(islice(found, _MOST_CALLS))
 
 
 def route_key(kind: str, stops: list[int]) -> str:
@@ -37,18 +41,29 @@ def _working(survey: Survey) -> list[Row]:
 
 
 def _sales(survey: Survey, notes: Notes) -> Iterator[Call]:
-    """Sells what is parked, and sends to park the vehicles of routes that lose money."""
-    for kind in sorted({name.split()[0] for name in notes.parked}):
-        numbers = [int(name.split()[1]) for name in notes.parked if name.startswith(kind)]
-        yield "sell_vehicles", {"kind": kind, "numbers": numbers}
+    """Sells the vehicles of routes that lose money, and renews old ones that have no better successor."""
     for route in _working(survey):
-        key, kind = route_key(route["kind"], route["stops"]), route["kind"]
-        is_judged = notes.day > notes.changed.get(key, 0) + _DAYS_TO_FAIL
-        if is_judged and route["profit_last_year"] < 0 and route["profit_this_year"] < 0:
-            numbers = [number for number in route["vehicles"] if f"{kind} {number}" not in notes.parked]
-            notes.changed[key] = notes.day - _DAYS_TO_FAIL + 365
-            if numbers:
-                yield "sell_vehicles", {"kind": kind, "numbers": numbers}
+        key, kind, model = (
+            route_key(route["kind"], route["stops"]),
+            route["kind"],
+            _model_for(survey, notes, route),
+        )
+        names = {number: f"{kind} {number}" for number in route["vehicles"]}
+        if route["parked"]:
+            fates = [notes.leaving.pop(names[number], "sell") for number in route["parked"]]
+            is_renewed = fates[0] == "renew" and model and route["models"] == [model["id"]]
+            if is_renewed and model and notes.cash < 2 * len(fates) * model["price"]:
+                notes.leaving |= {names[number]: "renew" for number in route["parked"]}
+            else:
+                yield "sell_vehicles", {"kind": kind, "numbers": route["parked"], "renew": bool(is_renewed)}
+        elif notes.leaving.keys().isdisjoint(names.values()):
+            is_judged = notes.day > notes.changed.get(key, 0) + _DAYS_TO_FAIL
+            is_failing = is_judged and route["profit_last_year"] < 0 and route["profit_this_year"] < 0
+            is_old = model and route["models"] == [model["id"]] and route["oldest"] >= model["old_at"]
+            if is_failing or (is_old and notes.years_left > _YEARS_TO_RENEW):
+                notes.leaving |= dict.fromkeys(names.values(), "sell" if is_failing else "renew")
+                notes.changed[key] = notes.day
+                yield "sell_vehicles", {"kind": kind, "numbers": route["vehicles"]}
 
 
 def _replacements(survey: Survey, notes: Notes) -> Iterator[Call]:
@@ -63,7 +78,7 @@ def _replacements(survey: Survey, notes: Notes) -> Iterator[Call]:
         model for route in _working(survey) if route["oldest"] >= _NEARLY_OLD for model in route["models"]
     }
     for old, new in successors.items():
-        if old in aging and new and survey.replacing.get(old) != new["id"]:
+        if old in aging and new and new["id"] not in (old, survey.replacing.get(old)):
             yield "replace_vehicles", {"old_model": old, "new_model": new["id"]}
 
 

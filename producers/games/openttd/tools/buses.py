@@ -8,7 +8,7 @@ from longplay.producers.game import Result
 from longplay.producers.games.openttd import fleet, models, sites, station_sites
 from longplay.producers.games.openttd.session import OpenTTDSession
 from longplay.producers.games.openttd.terrain import Tile
-from longplay.producers.games.openttd.tools import stations, vehicles
+from longplay.producers.games.openttd.tools import stations, vehicle_work, vehicles
 from longplay.producers.games.openttd.tools.common import acting_tool, no_site, on_map
 from longplay.producers.games.openttd.world import pounds
 from longplay.producers.tool_functions import tool
@@ -49,10 +49,13 @@ def set_route(session: OpenTTDSession, bus: int, stops: vehicles.Stops) -> Resul
 @acting_tool
 def sell_bus(session: OpenTTDSession, bus: int) -> Result:
     """sell_vehicles for one bus."""
-    cash = session.world.company().cash
-    sold, _ = vehicles.sell(session, "bus", [bus])
-    if sold:
+    (vehicle,), cash = vehicles.find_vehicles(session, "bus", [bus]), session.world.company().cash
+    if fleet.is_parked(vehicle):
+        vehicle_work.sell(session, vehicle)
+        session.screen.tidy()
         return Result("ok", f"Bus {bus} is sold for £{session.world.company().cash - cash:,}.")
+    vehicle_work.send_to_park(session, vehicle)
+    session.screen.tidy()
     sent = f"Bus {bus} is on its way to a depot, and is not sold yet."
     return Result("ok", f"{sent} Wait until it is parked, then call sell_bus again.")
 

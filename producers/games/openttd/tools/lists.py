@@ -68,6 +68,7 @@ def list_routes(session: OpenTTDSession, station: _Station = None) -> Result:
             "kind": route.kind,
             "stops": route.stops,
             "vehicles": [vehicle.unit for vehicle in vehicles],
+            "parked": [vehicle.unit for vehicle in vehicles if fleet.is_parked(vehicle)],
             "models": sorted({vehicle.engine for vehicle in vehicles}),
             **report.route_figures(world, vehicles),
         }

@@ -161,6 +161,13 @@ def set_parking(session: OpenTTDSession, vehicle: SimpleNamespace, wanted: bool)
     )
 
 
+def send_to_park(session: OpenTTDSession, vehicle: SimpleNamespace) -> None:
+    if vehicle.status & structs.STOPPED or not fleet.is_going_to_park(vehicle):
+        open_vehicle(session, vehicle)
+        start(session, vehicle)
+        set_parking(session, vehicle, True)
+
+
 def set_replacement(session: OpenTTDSession, kind: int, old: int, new: int | None, when_old: bool) -> None:
     """Tells the game to replace one model by another, or with no `new` to stop that."""
     world, screen, sides = session.world, session.screen, windows.REPLACE_WINDOW.fields

@@ -1,4 +1,4 @@
-"""Tools that buy, route, replace and sell vehicles of every kind."""
+"""Tools that buy vehicles of every kind, and give them orders."""
 
 from types import SimpleNamespace
 from typing import Annotated
@@ -19,7 +19,7 @@ from longplay.producers.games.openttd.windows import WindowKind
 Stops = Annotated[list[int], Meta(min_length=2, max_length=12, description="Station ids, in order")]
 Count = Annotated[int, Meta(ge=1, le=10)]
 _FullLoad = Annotated[tuple[int, ...], Meta(description="Those stops at which to wait until full")]
-_Numbers = Annotated[list[int], Meta(min_length=1, max_length=30)]
+Numbers = Annotated[list[int], Meta(min_length=1, max_length=30)]
 _Model = Annotated[int | None, Meta(description="From list_models; by default the largest or strongest")]
 _Wagons = Annotated[Annotated[int, Meta(ge=1, le=13)] | None, Meta(description="By default as many as fit")]
 
@@ -158,7 +158,7 @@ def _require_empty_line(session: OpenTTDSession, planned: routing.Round, trains:
 
 @acting_tool
 def set_orders(
-    session: OpenTTDSession, kind: Kind, numbers: _Numbers, stops: Stops, full_load: _FullLoad = ()
+    session: OpenTTDSession, kind: Kind, numbers: Numbers, stops: Stops, full_load: _FullLoad = ()
 ) -> Result:
     """Give vehicles a new round of stops, and start them."""
     reroute(session, kind, numbers, stops, full_load)
@@ -169,11 +169,11 @@ def reroute(
     session: OpenTTDSession, kind: Kind, numbers: list[int], stops: list[int], full_load: tuple[int, ...] = ()
 ) -> None:
     world, terrain = session.world, session.world.terrain()
-    vehicles = _find_vehicles(session, kind, numbers)
+    vehicles = find_vehicles(session, kind, numbers)
     planned = routing.plan(terrain, kind, stops, full_load)
     for vehicle in vehicles:
         if planned.network is None:
-            _require_runways(session, models.by_id(world, vehicle.engine), stops)
+            require_runways(session, models.by_id(world, vehicle.engine), stops)
         elif world.tile(vehicle.tile) not in planned.network:
             way = "track" if kind == "train" else "road"
             raise refusal(
@@ -187,81 +187,18 @@ def reroute(
     session.screen.tidy()
 
 
-def _require_runways(session: OpenTTDSession, model: Model | None, stops: list[int]) -> None:
+def require_runways(session: OpenTTDSession, model: Model | None, stops: list[int]) -> None:
     if model and model.needs_long_runway and _has_short_runway(session, stops):
         raise refusal(
             "A large aircraft would crash at a small airport.", "Use a small aircraft, or city airports."
         )
 
 
-@acting_tool
-def sell_vehicles(session: OpenTTDSession, kind: Kind, numbers: _Numbers) -> Result:
-    """Sell those that are parked in a depot. The others are sent to park: wait, then call this again."""
-    cash = session.world.company().cash
-    sold, sent = sell(session, kind, numbers)
-    parts = [f"Sold: {sold}, for £{session.world.company().cash - cash:,}."] if sold else []
-    if sent:
-        parts.append(
-            f"On the way to a depot, and not sold yet: {sent}. Call this again when they are parked."
-        )
-    return Result("ok", " ".join(parts))
-
-
-def sell(session: OpenTTDSession, kind: Kind, numbers: list[int]) -> tuple[list[int], list[int]]:
-    """Returns the numbers of those that were sold, and of those that are on their way to park."""
-    sold, sent = list[int](), list[int]()
-    for vehicle in _find_vehicles(session, kind, numbers):
-        if fleet.is_parked(vehicle):
-            vehicle_work.sell(session, vehicle)
-            sold.append(vehicle.unit)
-            continue
-        if vehicle.status & structs.STOPPED or not fleet.is_going_to_park(vehicle):
-            vehicle_work.open_vehicle(session, vehicle)
-            vehicle_work.start(session, vehicle)
-            vehicle_work.set_parking(session, vehicle, True)
-        sent.append(vehicle.unit)
-    session.screen.tidy()
-    return sold, sent
-
-
-def _find_vehicles(session: OpenTTDSession, kind: Kind, numbers: list[int]) -> list[SimpleNamespace]:
+def find_vehicles(session: OpenTTDSession, kind: Kind, numbers: list[int]) -> list[SimpleNamespace]:
     owned = {vehicle.unit: vehicle for vehicle in fleet.of_kind(session.world, kind)}
     if missing := [number for number in numbers if number not in owned]:
         raise refusal(f"You have no {kind} {missing[0]}.", "Take a number from list_routes.")
     return [owned[number] for number in dict.fromkeys(numbers)]
 
 
-@acting_tool
-def replace_vehicles(
-    session: OpenTTDSession, old_model: int, new_model: int | None = None, only_old: bool = True
-) -> Result:
-    """Have vehicles of one model replaced at their next service, from now on. No new_model ends that."""
-    world = session.world
-    users = [vehicle for vehicle in world.vehicles() if vehicle.engine == old_model]
-    old = models.by_id(world, old_model)
-    is_ordered = any(rule.old == old_model for rule in world.records(structs.REPLACEMENT))
-    if old is None or not (users or is_ordered):
-        raise refusal(f"You have no vehicle of model {old_model}.", "Take a model from list_routes.")
-    text = f"Model {old_model} is no longer replaced."
-    if new_model is not None:
-        new = next((one for one in models.on_sale(world) if one.id == new_model), None)
-        if new is None or new.kind != old.kind or (new.kind != "train" and new.cargo != old.cargo):
-            raise refusal(
-                f"Model {new_model} is not a {old.kind} on sale for the same cargo.", "See list_models."
-            )
-        if new_model == old_model and not only_old:
-            raise refusal("A model can replace itself only when a vehicle is old.", "Leave out only_old.")
-        _require_runways(session, new, [stop for vehicle in users for stop in fleet.stops(world, vehicle)])
-        when = "once it is within a year of old" if only_old else "at its next service"
-        text = f"Each vehicle of model {old_model} becomes model {new_model} {when}, "
-        text += f"if you then have £{new.price:,}."
-    vehicle_work.set_replacement(session, _game_kind(old), old_model, new_model, only_old)
-    session.screen.tidy()
-    return Result("ok", text)
-
-
-def _game_kind(model: Model) -> int:
-    return {"train": structs.TRAIN, "aircraft": structs.AIRCRAFT}.get(model.kind, structs.ROAD_VEHICLE)
-
-
-TOOLS = (buy_vehicles, set_orders, replace_vehicles, sell_vehicles)
+TOOLS = (buy_vehicles, set_orders)

@@ -3,7 +3,7 @@
 import json
 import random
 import re
-from itertools import product
+from itertools import islice, product
 
 import pytest
 
@@ -43,7 +43,7 @@ def freight_line(game, kind, cargo, nth=0):
 
 
 def airports(game, kind="small airport"):
-    towns = json.loads(game.do("list_towns"))[:4]
+    towns = [town for town in json.loads(game.do("list_towns")) if "displeased" not in town][:4]
     ends = max(product(towns, towns), key=lambda pair: distance(pair[0]["at"], pair[1]["at"]))
     return [build(game, kind, offers(game, kind, town=town["id"])[0]) for town in ends], ends
 
@@ -120,13 +120,8 @@ def test_each_kind_takes_new_orders(game):
 @pytest.mark.heavy
 def test_each_kind_is_replaced_by_another_model(game):
     company(game)
-    game.do(
-        "replace_vehicles",
-        old_model=(lorry := rows(game, "vehicles", kind="lorry")[0]["model"]),
-        new_model=lorry,
-    )
-    assert json.loads(game.do("list_routes"))["replacing"] == {str(lorry): lorry}
-    game.do("replace_vehicles", old_model=lorry)
+    lorry = rows(game, "vehicles", kind="lorry")[0]["model"]
+    assert "cannot replace itself" in game.refusal("replace_vehicles", old_model=lorry, new_model=lorry)
     wanted = {}
     for kind in ("train", "aircraft"):
         old = rows(game, "vehicles", kind=kind)[0]["model"]
@@ -144,19 +139,50 @@ def test_each_kind_is_replaced_by_another_model(game):
 
 
 @pytest.mark.heavy
-def test_an_old_vehicle_is_renewed_only_on_request(start):
-    game = start("decade")
+def test_each_kind_is_renewed_with_its_orders_and_wagons(game):
+    company(game)
+    game.wait(750)
+    before = rows(game, "vehicles")
+    wanted = {"lorry": [1, 2], "train": [1], "aircraft": [1]}
+    for kind, numbers in wanted.items():
+        game.do("sell_vehicles", kind=kind, numbers=numbers, renew=True)
+    game.wait_until(lambda: all(route["parked"] == route["vehicles"] for route in rows(game, "routes")))
+    worth = game.stats["net_worth"]
+
+    for kind, numbers in wanted.items():
+        assert f"Renewed: {numbers}" in game.do("sell_vehicles", kind=kind, numbers=numbers, renew=True)
+
+    def lasting(vehicle):
+        return (
+            vehicle["model"],
+            vehicle["stops"],
+            vehicle["full_load"],
+            [load.split("/")[1] for load in vehicle["load"].values()],
+        )
+
+    after = rows(game, "vehicles")
+    assert list(map(lasting, after)) == list(map(lasting, before))
+    assert ({one["age"] for one in before}, {one["age"] for one in after}) == ({1}, {0})
+    assert (game.stats["net_worth"], game.look().get("not_running")) == (worth, None)
+
+
+@pytest.mark.heavy
+def test_a_vehicle_is_replaced_once_it_is_old_and_only_on_request(game):
     game.build_line()
-    game.do("buy_bus", stops=[0, 1], count=2)
-    (bus, _) = rows(game, "vehicles")
-    game.wait((bus["old_at"] + 1) * 732)
-    assert {one["age"] for one in rows(game, "vehicles")} == {bus["old_at"] + 1}
-
+    game.do("buy_bus", stops=[0, 1])
+    (old,) = rows(game, "vehicles")
+    game.wait((old["old_at"] + 1) * 735)
+    assert rows(game, "vehicles")[0]["age"] > old["old_at"]
+    game.wait_until(lambda: game.wait(120) or sum(one["kind"] == "bus" for one in rows(game, "models")) > 1)
     newest = max(one["id"] for one in rows(game, "models") if one["kind"] == "bus")
-    game.do("replace_vehicles", old_model=bus["model"], new_model=newest)
-    game.wait(900)
+    game.do("buy_bus", stops=[0, 1], model=old["model"])
 
-    assert all(one["age"] <= 1 and one["model"] == newest for one in rows(game, "vehicles"))
+    game.do("replace_vehicles", old_model=old["model"], new_model=newest)
+    game.wait(730)
+
+    assert [one["model"] for one in rows(game, "vehicles")] == [newest, old["model"]]
+    game.do("replace_vehicles", old_model=old["model"])
+    assert json.loads(game.do("list_routes"))["replacing"] == {}
 
 
 @pytest.mark.heavy
@@ -217,9 +243,7 @@ def test_what_cannot_work_with_freight_is_refused_before_any_input(game):
 
 @pytest.mark.heavy
 def test_a_road_that_stops_says_why_and_where(game):
-    game.build_line()
-    game.do("buy_bus", stops=[0, 1])
-    game.do("set_loan", amount=game.stats["loan"] - game.stats["cash"] // 10_000 * 10_000)
+    game.do("set_loan", amount=10_000)
     terrain = game.world.terrain()
     free = [tile for tile in around((64, 64), 55) if terrain[tile].use == "land" and terrain.is_flat(tile)]
     ends = dict(zip(("x1", "y1", "x2", "y2"), (*free[0], *free[-1]), strict=True))
@@ -254,6 +278,15 @@ def test_a_gap_that_the_game_leaves_in_silence_gets_its_reason(game):
     assert "Building must be demolished first" in game.session.error()
 
 
+def stations_on(game, kind, found):
+    """Builds a station on each list's first site, where its town allows that."""
+    for site, *_ in filter(None, found):
+        along = {"along": site["along"]} if "along" in site else {}
+        result = game.call("build_station", kind=kind, x=site["at"][0], y=site["at"][1], length=2, **along)
+        assert result.status == "ok" or "local authority refuses" in result.text
+        yield from map(int, re.findall(r"is station (\d+)", result.text))
+
+
 @pytest.mark.heavy
 @pytest.mark.parametrize(
     ("scenario", "seed"), [("hills", 1), ("hills", 2), ("hills", 3), ("plains", 2), ("decade", 1)]
@@ -267,7 +300,7 @@ def test_planned_lines_cross_each_other_and_roads_and_every_train_arrives(start,
         found = (
             offers(game, kind, 2, industry=one["id"]) for one in chance.sample(industries, len(industries))
         )
-        ends = [build(game, kind, next(filter(None, found))[0], length=2) for _ in range(2)]
+        ends = list(islice(stations_on(game, kind, found), 2))
         link = {"kind": kind, "station1": ends[0], "station2": ends[1]}
         if (plan := game.call("plan_link", **link)).status == "ok":
             cash = game.stats["cash"]
@@ -283,7 +316,8 @@ def test_planned_lines_cross_each_other_and_roads_and_every_train_arrives(start,
         )
         game.do("buy_vehicles", kind=kind, cargo="coal", stops=ends, model=cheapest["id"])
 
-    game.wait(730)
+    for _ in range(10):  # The game deletes old news.
+        game.wait(100)
 
     terrain = game.world.terrain()
     tracks = [
