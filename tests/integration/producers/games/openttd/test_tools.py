@@ -1,5 +1,6 @@
 import json
 import random
+from pathlib import Path
 
 import pytest
 
@@ -194,3 +195,14 @@ def test_every_planned_road_can_be_built_and_driven(start, scenario, seed):
     game.do("buy_bus", stops=[0, 1])
     game.wait(500)
     assert sum("First bus arrives" in line for line in game.look()["messages"]) == 2
+
+
+@pytest.mark.heavy
+def test_the_bus_calls_of_the_first_release_give_what_they_gave(game):
+    """So that its logs can still be played again. Each line has the clock, the call, and what came of it."""
+    calls = json.loads((Path(__file__).parents[4] / "stored" / "openttd-calls.json").read_text())
+    for clock, name, arguments, status, worth in calls:
+        game.session.advance(clock, lambda: False)
+        assert (game.call(name, **arguments).status, game.stats["net_worth"]) == (status, worth)
+    game.session.advance(2190, lambda: False)
+    assert game.stats["net_worth"] == 137_861
