@@ -6,10 +6,11 @@ All of it is plain blocking code. The host supplies the threads and the log.
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 import msgspec
 
@@ -159,6 +160,16 @@ class Reflex:
     run: Callable[[Any], Result]
 
 
+class ClipRecorder(Protocol):
+    """Takes clips: parts of a wait that a game stages for the video, since it runs too fast to be filmed."""
+
+    def wants_clip(self) -> bool:
+        """Whether a clip would be kept just now."""
+
+    def clip(self) -> AbstractContextManager[Callable[["Image", float], None]]:
+        """The block of one clip. Its value takes each frame, of one size, with the game's clock."""
+
+
 @dataclass(frozen=True)
 class Launch:
     """How to start one session."""
@@ -179,6 +190,7 @@ class Launch:
     # A private folder that the session may make, and that the run's later sessions on this machine find.
     kept: Path | None = None
     untrusted: bool = False  # The calls come from a log, so the newest input rules hold in any revision.
+    clips: ClipRecorder | None = None  # Staging a clip must leave the game and its screen as they would be.
 
 
 class Session(ABC):

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from longplay.consumers.video.edit import Shot
 from longplay.consumers.video.mp4 import Chapter
+from longplay.consumers.video.shot import Shot
 from longplay.projections import milestone_news
 from longplay.schemas.milestones import MilestoneResult
 from longplay.schemas.text import one_line

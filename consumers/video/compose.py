@@ -9,11 +9,11 @@ from PIL.Image import Image
 from longplay.consumers.video import overlays, panels, terminal
 from longplay.consumers.video.canvas import Canvas, even
 from longplay.consumers.video.chapters import Reached, caption_at
-from longplay.consumers.video.edit import Card, Shot
 from longplay.consumers.video.frame_source import GameFrame
 from longplay.consumers.video.panels import HEADER_HEIGHT, HEIGHT, STAGE_HEIGHT, STAGE_WIDTH, WIDTH
 from longplay.consumers.video.planes import Size, Sprite, YuvImage
 from longplay.consumers.video.scene import Scene, TerminalText
+from longplay.consumers.video.shot import Card, Shot
 from longplay.consumers.video.theme import NIGHT, PANEL
 from longplay.projections import formatting
 from longplay.projections.scorecard import Scorecard
@@ -36,7 +36,10 @@ def size_for(width: int) -> Size:
 class Composer:
     """Keeps the current frame in `image`. Each part is drawn again only when what it shows has changed."""
 
-    def __init__(self, start: RunStarted, width: int, reached: Sequence[Reached] = ()) -> None:
+    def __init__(
+        self, start: RunStarted, width: int, reached: Sequence[Reached] = (), lacks_cards: bool = False
+    ) -> None:
+        self._reason_lines = 12 if lacks_cards else 4  # A turn without a card has its reason only there.
         self._start, self._size, self._reached = start, size_for(width), reached
         self._scale = scale = self._size[0] / WIDTH
         self.image = YuvImage(self._size)
@@ -54,11 +57,10 @@ class Composer:
         top, right, bottom = self._top, self._right, self._top + self._stage[1]
         middle = bottom + even(_TOTALS_HEIGHT * self._scale)
         beside = start.scenario.goal, scene.memory, scene.notes, scene.reason, scene.actions
-        reason_lines = 12 if shot.frames else 4  # An edit by game time has no card for the reason.
         changes = (
             self._update_stage(shot, now, frame),
             self._panel((0, 0, width, top), panels.header, start, shot.turn, _phase(shot)),
-            self._panel((right, top, width, height), panels.side, *beside, reason_lines),
+            self._panel((right, top, width, height), panels.side, *beside, self._reason_lines),
             self._panel((0, bottom, right, middle), panels.totals, *_totals(start, shot)),
             self._panel((0, middle, right, height), panels.stats, _stats(scene)),
         )

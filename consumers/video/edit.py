@@ -1,11 +1,12 @@
 """The edit: which moments of a run the video shows, and for how long. It reads events and does no I/O."""
 
+from collections import deque
 from collections.abc import Sequence
-from typing import Literal
 
-from msgspec import Struct
-
+from longplay.consumers.video.pace import Clip, Pace, Pause, Ration, Tally
 from longplay.consumers.video.scene import Scene, SceneTracker
+from longplay.consumers.video.shot import Card, Shot
+from longplay.consumers.video.stretch import Stretch, fast_forward_length, work_length
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
@@ -14,83 +15,33 @@ from longplay.schemas.model import Call, is_model, is_scripted
 from longplay.schemas.text import one_line
 
 # Times are in ms.
-_AFTER_INPUT = 1500  # What follows an input is shown at real speed for this long,
+_AFTER_INPUT = 1500  # What follows a plain input is shown at real speed for this long,
 _INTO_WAIT = 400  # but no further than this into a wait.
-_SHORTEST_WAIT, _LONGEST_WAIT = 1200, 4000
 _SHORTEST_THOUGHT, _LONGEST_THOUGHT, _A_CHARACTER = 1000, 4000, 12  # A turn's card grows with its text.
 _GLANCE, LOOK, _A_LINE, _LONGEST_LOOK = 200, 600, 60, 2000  # A result stays by how much it has to show.
 _TITLE, _NOTICE, _RESULT = 3000, 2500, 5000  # The other cards.
 
-_WAIT_SPEED = 8
-_MOST_MOMENTS = 160
+_LEAST_BADGE = 1.5  # A lower speed is not named.
 _MOST_GESTURES = 8
 
 
-class Card(Struct, frozen=True):
-    """Text that is laid over the game."""
-
-    kind: Literal["title", "thought", "notice"]
-    heading: str
-    text: str
-
-
-class Frames(Struct, frozen=True):
-    """What an emulator plays in a shot: the frames after `first`, up to `last`. If none, it shows `first`."""
-
-    session: int  # The number of emulators that were started before this one.
-    first: int
-    last: int
-    buttons: tuple[str, ...]  # Those that are down.
-
-
-class Shot(Struct, frozen=True):
-    """A stretch of the video, from `start` to `end`. It shows the game at `at` on the host's timeline."""
-
-    start: int
-    end: int
-    turn: int
-    at: int
-    scene: Scene
-    live: bool  # The game moves on from `at` at real speed, rather than standing still.
-    gestures: tuple[tuple[int, Input], ...]  # The latest, with their times in the video.
-    card: Card | Scorecard | None = None
-    speed: float | None = None  # Of a fast-forward.
-    frames: Frames | None = None  # In an edit by game time, they stand for `at`.
-
-
-class Wait:
-    """A stretch in which the game ran by itself, as evenly spread moments: few, however long it is."""
-
-    def __init__(self, before: Scene) -> None:
-        self.ms = 0
-        self.clock = before.clock
-        self.moments: list[tuple[int, Scene]] = []
-        self._count, self._stride = 0, 1
-
-    def add(self, ms: int, at: int, scene: Scene) -> None:
-        self.ms += ms
-        if self._count % self._stride == 0:
-            self.moments.append((at, scene))
-        self._count += 1
-        if len(self.moments) > _MOST_MOMENTS:
-            self.moments, self._stride = self.moments[::2], self._stride * 2
-
-
-def fast_forward_length(ms: int) -> int:
-    """How long a wait of that length lasts in the video."""
-    return min(ms, max(_SHORTEST_WAIT, min(_LONGEST_WAIT, ms // _WAIT_SPEED)))
-
-
 class Editor:
-    """Turns a run's events into shots. With `unedited`, nothing is cut or sped up."""
+    """Turns a run's events into shots. With `unedited`, nothing is cut or sped up.
 
-    def __init__(self, unedited: bool = False) -> None:
+    It keeps to a `pace`, and adds to a `tally`, from which a later pass can take its pace.
+    """
+
+    def __init__(self, unedited: bool = False, pace: Pace | None = None, tally: Tally | None = None) -> None:
+        self.tally = tally or Tally()
         self.tracker = SceneTracker()
         self.position = 0  # The length of the video so far.
         self.turn = 0
         self._unedited = unedited
         self._shots: list[Shot] = []
-        self._wait: Wait | None = None
+        self._pace = pace or Pace()
+        self._ration, self._clips = Ration(self._pace), deque(self._pace.clips)
+        self._stretch: Stretch | None = None
+        self._is_helper = False  # Whether the newest call is a helper tool's.
         self._gestures: tuple[tuple[int, Input], ...] = ()
         self._live_until = self._called_at = 0
         self._turn_at: int | None = None
@@ -103,6 +54,7 @@ class Editor:
         then, scene, call = tracker.timeline.now, tracker.scene, state.call
         playing = state.game_open and not state.finished
         tracker.apply(event)
+        self.tally.note_moment(self.turn, tracker.timeline.now)
         if playing and tracker.timeline.now > then:
             self._pass_time(then, scene)
         if state.start:
@@ -127,14 +79,19 @@ class Editor:
         ran, is_waiting = self._ran(before, scene), call and call.name == "wait"
         if self.tracker.state.run.game.stepped and not self._unedited:  # It changes only with a result.
             return
+        if self._stretch and self._stretch.is_work:
+            self._stretch.add(now - then, now, scene)
+            return
         if self._unedited or (rules.pace.real_time and ran and not is_waiting):
             live_until = now
         else:
             live_until = min(now, max(then, self._live_until))
         self._show(live_until - then, then, before, live=True)
+        if ran:
+            self.tally.add_live(live_until - then)
         if now > live_until and ran:
-            self._wait = self._wait or Wait(before)
-            self._wait.add(now - live_until, now, scene)
+            self._stretch = self._stretch or Stretch(before)
+            self._stretch.add(now - live_until, now, scene)
 
     def _ran(self, before: Scene, after: Scene) -> bool:
         """Whether the game was running between two scenes."""
@@ -150,33 +107,60 @@ class Editor:
         state = self.tracker.state
         match data:
             case events.InputSent(input=gesture) if state.run.game.pictures and state.game_open:
-                acting = data.call_id is not None and self.tracker.scene.phase == "acting"
-                if acting or self._unedited:
-                    self._end_wait()
-                    self._live_until = self.tracker.timeline.now + _AFTER_INPUT
-                    self._gestures = (*self._gestures, (self.position, gesture))[-_MOST_GESTURES:]
+                if self._unedited or (data.call_id is not None and self.tracker.scene.phase == "acting"):
+                    self._note_gesture(gesture)
             case events.TurnStarted(turn=turn) if self._unedited:
                 self.turn, self._turn_at = turn, self.position
             case events.TurnEnded() if self.position == self._turn_at:
                 self._hold(1)  # So that even an instant turn has a chapter.
 
+    def _note_gesture(self, gesture: Input) -> None:
+        """Begins a helper tool's work, or plays a plain input at real speed."""
+        start = self.tracker.state.run
+        if self._stretch and self._stretch.is_work:
+            return
+        self._end_stretch()
+        is_paced = start.game.clock and not (self._unedited or start.rules.pace.real_time)
+        if is_paced and self._is_helper:
+            self._stretch, self._live_until = Stretch(self.tracker.scene, is_work=True), 0
+        elif is_paced and start.game.acts_paused and not self._allows("action", _AFTER_INPUT):
+            self._live_until = 0
+        else:
+            self._live_until = self.tracker.timeline.now + _AFTER_INPUT
+            self._gestures = (*self._gestures, (self.position, gesture))[-_MOST_GESTURES:]
+
     def _condense(self, data: object, call: events.ToolCalled | None) -> None:
         """Adds the cards and holds that stand in for what is cut. `call` was open before this event."""
-        start = self.tracker.state.run
         match data:
             case events.ModelReplied(kept=True, purpose="play"):
                 self._think(data, data.reply.calls)
             case events.AgentCalled():
                 self._think(data, data.calls)
             case events.ToolCalled() as called if called.by != "reflex":
-                self._end_wait()
-                self._called_at = self.position
-                if self.tracker.scene.phase == "waiting":
-                    self._live_until = min(self._live_until, self.tracker.timeline.now + _INTO_WAIT)
+                self._begin_call(called)
             case events.ToolFinished() if call and call.call_id == data.call_id and call.by == "model":
-                self._end_wait()
-                if not start.rules.pace.real_time:
-                    self._hold(self._time_to_see(data) - (self.position - self._called_at))
+                self._end_call(data)
+            case events.ToolFinished() if self._stretch and self._stretch.is_work:  # The executor's.
+                self._end_stretch()
+            case events.FootageRecorded(times=times, clocks=(first, *_, last)) if times:
+                self.tally.add_clip(Clip(tuple(map(self.tracker.timeline.place, times)), last - first))
+
+    def _begin_call(self, call: events.ToolCalled) -> None:
+        self._end_stretch()
+        tool = self.tracker.state.tool(call.name)
+        self._called_at, self._is_helper = self.position, tool is not None and tool.view == "full"
+        if self.tracker.scene.phase == "waiting":
+            into_wait = 0 if self._pace.clips else _INTO_WAIT
+            self._live_until = min(self._live_until, self.tracker.timeline.now + into_wait)
+
+    def _end_call(self, result: events.ToolFinished) -> None:
+        """Holds a result for long enough to be seen. A wait's picture is only its own last moment."""
+        start = self.tracker.state.run
+        was_filmed = self._stretch and not self._stretch.is_work and start.game.clock and start.game.pictures
+        self._end_stretch()
+        ms = self._time_to_see(result) - (self.position - self._called_at)
+        if ms > 0 and not (start.rules.pace.real_time or was_filmed) and self._allows("result", ms):
+            self._hold(ms)
 
     def _announce_restore(self, data: object) -> None:
         match data:
@@ -199,8 +183,9 @@ class Editor:
 
     def _think(self, played: events.ModelReplied | events.AgentCalled, calls: Sequence[Call]) -> None:
         """Begins a turn with its card. Until then, the last action of the turn before plays out."""
-        self._end_wait()
+        self._end_stretch()
         self.turn = played.turn
+        self.tally.note_moment(self.turn, self.tracker.timeline.now)
         start = self.tracker.state.run
         if start.rules.pace.real_time:  # The thinking has been shown as it happened.
             return
@@ -215,7 +200,8 @@ class Editor:
         tools = ", ".join(dict.fromkeys(call.name for call in calls))
         text = reason or one_line(f"(No words. It calls {tools or 'no tool'}.)")
         length = min(_LONGEST_THOUGHT, _SHORTEST_THOUGHT + _A_CHARACTER * len(text))
-        self._hold(length, Card("thought", f"Turn {self.turn} · {how}", text))
+        if self._allows("thought", length):
+            self._hold(length, Card("thought", f"Turn {self.turn} · {how}", text))
 
     def _time_to_see(self, result: events.ToolFinished) -> int:
         """How long a result stays on the screen."""
@@ -230,21 +216,45 @@ class Editor:
 
     def _hold(self, ms: int, card: Card | Scorecard | None = None) -> None:
         """Shows the game standing still."""
-        self._end_wait()
+        self._end_stretch()
         self._show(ms, self.tracker.timeline.now, self.tracker.scene, card=card)
 
-    def _end_wait(self) -> None:
-        """Shows the wait that is under way, if there is one, as a fast-forward."""
-        wait, self._wait = self._wait, None
-        if wait is None:
+    def _end_stretch(self) -> None:
+        """Shows the wait or the work that is under way, if there is one."""
+        stretch, self._stretch = self._stretch, None
+        if stretch is None or not stretch.moments:
             return
-        length = fast_forward_length(wait.ms)
-        first, last = wait.clock, wait.moments[-1][1].clock
-        game_ms = wait.ms if first is None or last is None else (last - first) * 1000
-        speed = game_ms / length if game_ms / length >= 1.5 else None
-        end = self.position + length
-        for shown, (at, scene) in enumerate(wait.moments):
-            self._show((end - self.position) // (len(wait.moments) - shown), at, scene, speed=speed)
+        self.tally.add_game_time(stretch.game_ms, stretch.ms)
+        while self._clips and self._clips[0].times[-1] <= self.tracker.timeline.now:
+            self._show_clip(self._clips.popleft(), stretch)
+        length = self._length_of(stretch)
+        speed = _worth_a_badge(stretch.game_ms / length) if length else None
+        began, ends = self.position, [*(at for at, _ in stretch.moments[1:]), stretch.last_at]
+        for number, ((at, scene), end) in enumerate(zip(stretch.moments, ends, strict=True), 1):
+            ms = began + length * number // len(ends) - self.position
+            self._show(ms, at, scene, speed=speed, span=end - at)
+
+    def _length_of(self, stretch: Stretch) -> int:
+        """How long a stretch lasts in the video, besides its clips."""
+        if self._pace.clips:
+            length = 0
+        elif self._pace.speed:
+            length = round(stretch.game_ms / self._pace.speed)
+        else:
+            length = 0 if stretch.is_work else fast_forward_length(stretch.ms)
+        if stretch.is_work and self._allows("action", work_length(stretch.ms)):
+            return max(length, work_length(stretch.ms))
+        return length
+
+    def _show_clip(self, clip: Clip, wait: Stretch) -> None:
+        for frame, at in enumerate(clip.times):
+            ms = clip.ms(frame + 1) - clip.ms(frame)
+            self._show(ms, at, wait.scene_at(at), speed=_worth_a_badge(clip.speed))
+
+    def _allows(self, kind: Pause, ms: int) -> bool:
+        """Counts a pause, and returns whether the video has room for it."""
+        self.tally.add_pause(kind, ms)
+        return self._ration.allows(self.turn, kind, ms)
 
     def _show(
         self,
@@ -254,8 +264,14 @@ class Editor:
         live: bool = False,
         card: Card | Scorecard | None = None,
         speed: float | None = None,
+        span: int = 0,
     ) -> None:
         if ms > 0:
             start, self.position = self.position, self.position + ms
-            shot = Shot(start, self.position, self.turn, at, scene, live, self._gestures, card, speed)
+            gestures = self._gestures
+            shot = Shot(start, self.position, self.turn, at, scene, live, gestures, card, speed, span=span)
             self._shots.append(shot)
+
+
+def _worth_a_badge(speed: float) -> float | None:
+    return speed if speed >= _LEAST_BADGE else None

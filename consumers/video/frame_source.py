@@ -13,9 +13,9 @@ from PIL import Image
 from longplay.broker.blobs import MissingBlobError
 from longplay.broker.source import Source
 from longplay.consumers.video import stills
-from longplay.consumers.video.edit import Shot
 from longplay.consumers.video.planes import frame_of
 from longplay.consumers.video.scene import HostTimeline
+from longplay.consumers.video.shot import Shot
 from longplay.schemas.base import Picture
 from longplay.schemas.events import FootageRecorded
 
@@ -55,7 +55,7 @@ class FrameSource:
 
     async def at(self, shot: Shot, now: int) -> GameFrame | None:
         """The newest picture at that time in the video. Times must not go back."""
-        time, scene = shot.at + (now - shot.start if shot.live else 0), shot.scene
+        time, scene = shot.moment(now), shot.scene
         try:
             await self._advance(time)
         except (MissingBlobError, stills.DamagedFootageError) as error:

@@ -5,8 +5,10 @@ In paused play an emulator runs in bursts, far above its speed, so the host's cl
 
 from msgspec.structs import replace
 
-from longplay.consumers.video.edit import LOOK, Card, Editor, Frames, Shot, Wait, fast_forward_length
+from longplay.consumers.video.edit import LOOK, Editor
 from longplay.consumers.video.scene import Scene
+from longplay.consumers.video.shot import Card, Frames, Shot
+from longplay.consumers.video.stretch import Stretch, fast_forward_length
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
@@ -71,15 +73,15 @@ class GameTimeEditor(Editor):
         """Follows the emulators, their controls and the turns."""
         match data:
             case events.EmulatorStarted(frame=frame):
-                self._end_wait()
+                self._end_stretch()
                 self._session, self._frame, self._held = self._session + 1, frame, ()
             case events.GameOpened(standing=standing) if self._session >= 0:
                 self._frame = round((standing.clock or 0) * self._rate)
             case events.ControlsHeld(controls=controls):
-                self._end_wait()
+                self._end_stretch()
                 self._held = tuple(name for name, value in controls.items() if value is True)
             case events.ModelReplied(kept=True, purpose="play", turn=turn) | events.AgentCalled(turn=turn):
-                self._end_wait()
+                self._end_stretch()
                 self.turn, self._turn_at = turn, self.position
             case events.TurnEnded() if self.position == self._turn_at:  # It only read.
                 self._hold(1 if self.tracker.state.run.rules.pace.real_time else LOOK)
@@ -89,9 +91,9 @@ class GameTimeEditor(Editor):
         if self._unedited or self._quiet_ms < _LONGEST_QUIET:
             self._show_frames(ms, first, frame, before)
         else:
-            if self._wait is None:
-                self._wait = Wait(before)
-            self._wait.add(ms, first, before)
+            if self._stretch is None:
+                self._stretch = Stretch(before)
+            self._stretch.add(ms, first, before)
         self._frame, self._quiet_ms = frame, self._quiet_ms + ms
         self._paused_ms = self._unshown_ms = 0
 
@@ -102,11 +104,11 @@ class GameTimeEditor(Editor):
             self._unshown_ms = 0
 
     def _hold(self, ms: int, card: Card | Scorecard | None = None) -> None:
-        self._end_wait()
+        self._end_stretch()
         self._show_frames(ms, self._frame, self._frame, self.tracker.scene, card=card)
 
-    def _end_wait(self) -> None:
-        wait, self._wait, self._quiet_ms = self._wait, None, 0
+    def _end_stretch(self) -> None:
+        wait, self._stretch, self._quiet_ms = self._stretch, None, 0
         if wait is None:
             return
         length = fast_forward_length(wait.ms) if wait.ms >= _SHORTEST_SKIP else wait.ms

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from PIL.Image import Image
 
 from longplay.consumers.video.canvas import Canvas, Face, Point
-from longplay.consumers.video.edit import Card
 from longplay.consumers.video.panels import STAGE_HEIGHT, STAGE_WIDTH, chart, player
+from longplay.consumers.video.shot import Card
 from longplay.consumers.video.theme import AMBER, BLUE, BRIGHT, DIM, GREEN, PLAIN, RED, SHADE, VIOLET
 from longplay.projections import agent_formatting, formatting, milestone_news
 from longplay.projections.scorecard import Scorecard

@@ -4,10 +4,10 @@ from typing import Protocol
 
 from PIL import Image
 
-from longplay.consumers.video.edit import Frames, Shot
 from longplay.consumers.video.frame_source import GameFrame
 from longplay.consumers.video.mp4 import SAMPLE_RATE
 from longplay.consumers.video.planes import frame_of
+from longplay.consumers.video.shot import Frames, Shot
 from longplay.consumers.video.soundtrack import Soundtrack
 
 _SCALE = 4  # Pixels are repeated so often before any smoothing, which keeps their edges and colours.

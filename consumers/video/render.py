@@ -1,10 +1,10 @@
-"""Rendering a run's video from its log, in two passes: one plans the chapters, and one draws."""
+"""Rendering a run's video from its log, in passes: one sets the pace, one plans the chapters, one draws."""
 
 import asyncio
 import contextlib
 import math
 from collections.abc import AsyncGenerator, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import av
@@ -13,12 +13,14 @@ from longplay.broker.source import Source
 from longplay.consumers.video import mp4
 from longplay.consumers.video.chapters import ChapterPlan, Reached, from_moment, merged
 from longplay.consumers.video.compose import Composer, size_for
-from longplay.consumers.video.edit import Editor, Shot
+from longplay.consumers.video.edit import Editor
 from longplay.consumers.video.frame_source import FrameSource
 from longplay.consumers.video.game_time import GameTimeEditor
 from longplay.consumers.video.mp4 import Chapter
+from longplay.consumers.video.pace import Pace, Tally
 from longplay.consumers.video.panels import player
 from longplay.consumers.video.played_frames import Playback, PlayedFrames
+from longplay.consumers.video.shot import Shot
 from longplay.consumers.video.soundtrack import Soundtrack
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.events import RunStarted
@@ -84,18 +86,20 @@ async def render(
 
 @dataclass
 class _Passes:
-    """The two passes over a run's log. `start` and `end` are ms of the whole run's video."""
+    """The passes over a run's log. `start` and `end` are ms of the whole run's video."""
 
     source: Source
     options: Options
     playback: Playback | None
-    last_seq: int | None = None  # A live run goes on growing, and the second pass must see no more of it.
+    last_seq: int | None = None  # A live run goes on growing, and later passes must see no more of it.
     start: int = 0
     end: int = 0
     reached: Sequence[Reached] = ()
+    pace: Pace = field(default_factory=Pace)
 
     def _editor(self) -> Editor:
-        return (GameTimeEditor if self.playback else Editor)(self.options.unedited)
+        unedited = self.options.unedited
+        return GameTimeEditor(unedited) if self.playback else Editor(unedited, self.pace)
 
     async def _shots(self, editor: Editor) -> AsyncGenerator[Shot]:
         """One pass over the log, as shots. The first sets `last_seq`."""
@@ -112,8 +116,20 @@ class _Passes:
         for shot in editor.finish(self.options.running, longest_result):
             yield shot
 
+    async def _find_pace(self) -> Pace:
+        """The pass that only a game needs which is seen to run by itself."""
+        editor = Editor(tally=Tally(*self.options.turns or ()))
+        async with contextlib.aclosing(self._shots(editor)) as shots:
+            async for _ in shots:
+                start = editor.tracker.state.start
+                if not (start and start.game.clock and start.game.pictures):
+                    return Pace()
+        return editor.tally.pace()
+
     async def plan(self) -> tuple[RunStarted, list[Chapter]]:
-        """The first pass, which finds the stretch to render and its chapters."""
+        """Finds the pace, the stretch to render and its chapters."""
+        if not (self.playback or self.options.unedited):
+            self.pace = await self._find_pace()
         run, editor = self.source.run, self._editor()
         plan = ChapterPlan()
         async for shot in self._shots(editor):
@@ -133,7 +149,8 @@ class _Passes:
 
     async def encode(self, start: RunStarted, encoder: mp4.Encoder, progress: Progress) -> int:
         """Encodes the frames and the sound, and returns the length in ticks."""
-        composer = Composer(start, self.options.width, self.reached)
+        lacks_cards = bool(self.playback) or self.pace.shares.get("thought", 1) < 1
+        composer = Composer(start, self.options.width, self.reached, lacks_cards)
         if self.playback is None:
             async with contextlib.aclosing(FrameSource(self.source, start.game.stepped)) as footage:
                 return await self._draw(footage, composer, encoder, progress)

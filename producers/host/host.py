@@ -217,6 +217,7 @@ class Host:
             self._pass_time,
             start.game.revision,
             self._paths.folder / _KEPT,
+            clips=self._recorder,
         )
         session = self._game.open(launch)
         sampler = Sampler(session, poster.post, poster.fail, inputs.local_stop)

@@ -152,11 +152,17 @@ class InputSent(Body, frozen=True):
     call_id: str | None = None
 
 
+CLIP_FRAME_RATE = 15  # At which a clip is meant to be played.
+
+
 class FootageRecorded(Body, frozen=True):
     """A few seconds of video.
 
     The blob is H.264 in an MP4 that plays by itself. `width` and `height` are the window's size, in
     which `input.sent` gives its points.
+
+    A piece with `clocks` is a clip: a part of a wait that the game staged for the video, to be played
+    at 15 frames a second. It may show only a part of the window, and then has that part's size.
     """
 
     kind = "footage.recorded"
@@ -166,6 +172,7 @@ class FootageRecorded(Body, frozen=True):
     width: int
     height: int
     times: tuple[int, ...]  # When each frame was captured, on the clock of the host's `at`.
+    clocks: tuple[float, ...] = ()  # In a clip, the game seconds at each frame.
 
 
 class FootageOmitted(Body, frozen=True):

@@ -6,7 +6,7 @@ import io
 from msgspec.structs import replace
 from PIL import Image
 
-from longplay.producers.host.footage import Film
+from longplay.producers.host.film import Film
 from longplay.projections.context import Context
 from longplay.schemas import envelope, events
 from longplay.schemas.base import Picture

@@ -11,7 +11,7 @@ from PIL import Image
 
 from longplay.broker.blobs import MissingBlobError, name_of
 from longplay.broker.source import Source
-from longplay.producers.host.footage import Film
+from longplay.producers.host.film import Film
 from longplay.producers.host.tool_runner import describe
 from longplay.schemas import events
 from longplay.schemas.base import Picture

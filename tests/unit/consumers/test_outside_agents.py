@@ -10,7 +10,8 @@ from longplay.consumers.overlay import panel
 from longplay.consumers.skipped_runs import SkippedRuns
 from longplay.consumers.video import overlays, panels
 from longplay.consumers.video.compose import Composer
-from longplay.consumers.video.edit import Card, Editor
+from longplay.consumers.video.edit import Editor
+from longplay.consumers.video.shot import Card
 from longplay.ops.cli.output import print_scorecard
 from longplay.projections.metrics import Metrics
 from longplay.projections.notification_state import NotificationState

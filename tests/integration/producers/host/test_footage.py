@@ -11,7 +11,7 @@ from PIL import Image
 from longplay.broker.log import Log
 from longplay.consumers.video import stills
 from longplay.producers.host import footage
-from longplay.producers.host.footage import Film
+from longplay.producers.host.film import Film, _Piece
 from support.raw_log import read_raw
 from support.runs import calls, wait
 from support.video_log import film, near, plain
@@ -134,7 +134,7 @@ def test_a_rule_switches_it_off(play):
 
 
 def test_a_broken_encoder_is_reported_and_the_run_counts(play, monkeypatch, caplog):
-    monkeypatch.setattr(footage._Piece, "add", lambda *_: 1 / 0)
+    monkeypatch.setattr(_Piece, "add", lambda *_: 1 / 0)
     played = play([calls(wait(100))])
     assert played.card.valid and played.of("footage.recorded") == []
     assert "play goes on: ZeroDivisionError" in caplog.text

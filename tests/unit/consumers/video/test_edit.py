@@ -7,8 +7,9 @@ from msgspec.structs import replace
 
 from longplay.consumers.video import overlays, panels
 from longplay.consumers.video.canvas import Canvas
-from longplay.consumers.video.edit import Card, Editor
+from longplay.consumers.video.edit import Editor
 from longplay.consumers.video.scene import TerminalText
+from longplay.consumers.video.shot import Card
 from longplay.schemas import events
 from support.video_log import MadeUpLog
 
