@@ -14,7 +14,7 @@ Pause = Literal["thought", "action", "result"]  # What the video shows while the
 
 _MOST_STRETCHED = 2  # Footage has few frames, so it plays at no less than half of its own speed.
 _PAUSE_TO_RUNNING = 1 / 3
-_LEAST_PAUSES_MS = 10_000  # So that a few turns are shown whole.
+_LEAST_PAUSES_MS = 12_000  # So that a few turns are shown whole.
 
 
 @dataclass(frozen=True)

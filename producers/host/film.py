@@ -15,12 +15,13 @@ MODEL_FACING = False
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-_BYTES_A_SECOND = 120_000  # With all that can be saved up or borrowed, under 0.44 GB in any hour.
+_BYTES_A_SECOND = 112_000  # With all that is saved up, borrowed or kept for clips, under 0.44 GB in any hour.
 PIECE_SECONDS = 4
 _MOST_SAVED = 4_000_000
 _MOST_BORROWED = 300_000  # Only for frames around an input.
-_MOST_FOR_CLIPS = 2_500_000  # Clips begin with this much, and get half of the allowance to refill it.
-_CLIP_QUALITY = 27
+_FOR_CLIPS = 30_000_000  # To begin with, since a script plays years in a minute.
+_REFILL_CLIPS_TO = 5_000_000  # Below this, they get half of the allowance.
+_CLIP_QUALITY = 29
 _QUALITIES = ((2_000_000, 26), (1_000_000, 29), (300_000, 32), (-math.inf, 35))  # CRF, by bytes saved up.
 _PIECE_BYTES, _FRAME_BYTES = 1500, 40  # What the container and the event add.
 _MOST_PIXELS = 1280 * 720
@@ -79,12 +80,12 @@ class Film:
         self._piece: _Piece | None = None
         self._last = b""
         self._saved, self._saved_at = 0.0, now
-        self._for_clips: float = _MOST_FOR_CLIPS
+        self._for_clips: float = _FOR_CLIPS
 
     def affords(self, now: float, urgent: bool) -> bool:
         """Whether the allowance has room for another frame. An `urgent` one may borrow."""
         earned, self._saved_at = (now - self._saved_at) * _BYTES_A_SECOND, now
-        refill = min(earned / 2, _MOST_FOR_CLIPS - self._for_clips)
+        refill = min(earned / 2, max(0, _REFILL_CLIPS_TO - self._for_clips))
         self._for_clips += refill
         self._saved = min(_MOST_SAVED, self._saved + earned - refill)
         return self._saved >= (-_MOST_BORROWED if urgent else 0)

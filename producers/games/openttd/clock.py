@@ -19,6 +19,7 @@ from longplay.schemas.errors import LongplayError
 TICKS_A_SECOND = 37
 
 _NO_LIMIT = -1
+_NO_GATE = 2**31 - 1
 # A wait runs in legs, so that it can end early: about this many, each within these bounds in game seconds.
 # The paused game takes two slow frames to go on, in which it could have run 80 game seconds.
 _LEGS, _SHORTEST_LEG, _LONGEST_LEG = 20, 20, 183
@@ -35,10 +36,13 @@ def install(folder: Path) -> Path:
     return script / "limit.nut"
 
 
-def allow(file: Path, limit: int) -> None:
-    """Lets the game run until it has done `limit` ticks since it started. The file changes in one step."""
+def allow(file: Path, limit: int, gate: int = _NO_GATE, scroll: tuple[int, int] = (0, 0)) -> None:
+    """Lets the game run until it has done `limit` ticks since it started. The file changes in one step.
+
+    From `gate` ticks on, it only crawls. `scroll` is a new number, and a tile to put the view on.
+    """
     draft = file.with_suffix(".new")
-    draft.write_text(f"::limit <- {limit};\n")
+    draft.write_text(f"::limit <- {limit}; ::gate <- {gate}; ::scroll <- {list(scroll)};\n")
     draft.replace(file)
 
 
@@ -53,6 +57,7 @@ class TickClock:
         self._origin = world.tick()
         self._moving = False  # The script may have a limit that it has not reached.
         self._legs = (0, 0)  # The last tick of the last wait, and the length of its legs.
+        self._scrolls = 0
         self._lock = threading.Lock()
 
     def hold(self) -> None:
@@ -73,10 +78,13 @@ class TickClock:
             allow(self._file, _NO_LIMIT)
             self._wait_until(lambda: not self._world.is_held())
 
-    def advance(self, to: float, stop: Callable[[], bool]) -> None:
+    def advance(
+        self, to: float, stop: Callable[[], bool], begin_leg: Callable[[int], None] | None = None
+    ) -> None:
         """Runs a held game to the first tick at or after `to`, or to the end of a leg if `stop()`.
 
         A wait that was suspended goes on with the same legs, so it ends where it would have.
+        `begin_leg` gets the last tick of each, and may `creep` towards it.
         """
         end = structs.FIRST_TICK + math.ceil(round(to * TICKS_A_SECOND, 6))
         if self._legs[0] != end:
@@ -84,7 +92,26 @@ class TickClock:
             self._legs = end, min(max(seconds // _LEGS, _SHORTEST_LEG), _LONGEST_LEG) * TICKS_A_SECOND
         leg = self._legs[1]
         while self._world.tick() < end and not stop():
-            self._run_to(min(self._world.tick() + leg, end))
+            last_tick = min(self._world.tick() + leg, end)
+            if begin_leg:
+                begin_leg(last_tick)
+            self._run_to(last_tick)
+
+    def creep(self, ticks: int, last_tick: int) -> None:
+        """Runs so many ticks of a leg. The script then holds the game back, which is quicker than a pause."""
+        with self._lock:
+            self._moving = True
+            gate = min(self._world.tick() + ticks, last_tick)
+            allow(self._file, last_tick - self._origin, gate - self._origin)
+            self._wait_until(lambda: self._world.tick() >= gate)
+
+    def scroll_to(self, tile_index: int) -> None:
+        """Has the script of a held game put the view on a tile, which would take a mouse many drags."""
+        with self._lock:
+            self._scrolls += 1
+            allow(self._file, 0, scroll=(self._scrolls, tile_index))
+            turn = self._world.script_turns()
+            self._wait_until(lambda: self._world.script_turns() > turn + 1)
 
     def _run_to(self, tick: int) -> None:
         with self._lock:

@@ -2,6 +2,7 @@
 // The game gives a script one turn after each tick, and goes on giving turns while paused.
 // Each of Pause, Unpause and Sleep(1) ends the turn, which costs more than the tick did. So far from the
 // limit it sleeps for whole days, and then sets its count by the calendar, in case somebody paused meanwhile.
+// For a clip of the video, it also scrolls the view, and holds the game back at a gate. Neither changes play.
 const DAY = 74;
 
 class LongplayClock extends GSController {
@@ -10,7 +11,9 @@ class LongplayClock extends GSController {
 		local holding = null; // Unknown: a loaded game may be held already.
 		local today = null;
 		local dayZero = null; // What the count would have been at the start of the calendar.
+		local scrolls = 0;
 		::limit <- 0;
+		::gate <- 0;
 		this.Sleep(1); // Until the world is generated.
 		while (true) {
 			if (!GSGame.IsPaused()) ticks++;
@@ -18,9 +21,15 @@ class LongplayClock extends GSController {
 			today = GSDate.GetCurrentDate();
 			if (dawn && dayZero == null) dayZero = ticks - DAY * today;
 			if (dawn) ticks = dayZero + DAY * today;
-			if (ticks >= ::limit) require("limit.nut");
+			if (ticks >= ::limit || ticks >= ::gate) require("limit.nut");
+			// The game would end a turn that used up its operations, and that tick would go uncounted.
+			while (ticks >= ::gate && ticks < ::limit && this.GetOpsTillSuspend() > 500) require("limit.nut");
+			if (::scroll[0] > scrolls) {
+				scrolls = ::scroll[0];
+				GSViewport.ScrollTo(::scroll[1]);
+			}
 			local hold = ::limit >= 0 && ticks >= ::limit;
-			local days = (::limit - ticks) / DAY - 2;
+			local days = (min(::limit, ::gate) - ticks) / DAY - 2;
 			if (hold != holding) {
 				if (hold) GSGame.Pause();
 				else GSGame.Unpause();

@@ -1,6 +1,7 @@
 """One running game of OpenTTD."""
 
 import contextlib
+import math
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -11,6 +12,7 @@ from longplay.producers.backends.desktop.process import DesktopProcess
 from longplay.producers.backends.desktop.session import DesktopSession
 from longplay.producers.game import ClockSession, Launch, Reading, Result, UnreadableError
 from longplay.producers.games.openttd import clock, maps, readings, report, structs, windows
+from longplay.producers.games.openttd.camera import Camera
 from longplay.producers.games.openttd.game_text import GameText
 from longplay.producers.games.openttd.layout import Layout
 from longplay.producers.games.openttd.screen import Screen
@@ -69,6 +71,7 @@ class OpenTTDSession(DesktopSession, ClockSession):
             self.view = MapView(self.screen)
             self.process.wait_for(self._is_ready, "start a paused game")
             self.clock = clock.TickClock(self.world, limit_file)
+            self.camera = self._camera_for(launch)
             self._rules = self.world.rules()
             self.screen.frames(2)
             self.set_fast(True)
@@ -131,8 +134,19 @@ class OpenTTDSession(DesktopSession, ClockSession):
     def advance(self, to: float, stop: Callable[[], bool]) -> None:
         self.clock.hold()
         self.set_fast(True)
-        self.clock.advance(to, stop)
+        if self.camera:
+            with self.camera.borrowing_view():
+                self.clock.advance(to, stop, self.camera.begin_leg)
+        else:
+            self.clock.advance(to, stop)
         self._note_news(None)
+
+    def _camera_for(self, launch: Launch) -> Camera | None:
+        """On a person's display the view stays put, since a lost focus could keep it from coming back."""
+        if launch.clips is None:
+            return None
+        seconds = launch.scenario.game_seconds or math.inf
+        return Camera(self.screen, self.clock, launch.clips, seconds, may_move=launch.display is None)
 
     def save(self) -> bytes:
         def is_console_open() -> bool:
