@@ -15,13 +15,13 @@ MODEL_FACING = False
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-_BYTES_A_SECOND = 112_000  # With all that is saved up, borrowed or kept for clips, under 0.44 GB in any hour.
+_BYTES_A_SECOND = 116_000  # With all that is saved up, borrowed or kept for clips, under 0.44 GB in any hour.
 PIECE_SECONDS = 4
 _MOST_SAVED = 4_000_000
 _MOST_BORROWED = 300_000  # Only for frames around an input.
-_FOR_CLIPS = 30_000_000  # To begin with, since a script plays years in a minute.
+_FOR_CLIPS = 15_000_000  # To begin with, since a script plays years in a minute.
 _REFILL_CLIPS_TO = 5_000_000  # Below this, they get half of the allowance.
-_CLIP_QUALITY = 29
+_CLIP_QUALITY = {"qp": "28"}  # A CRF would spend most of the bytes on refining what stands still.
 _QUALITIES = ((2_000_000, 26), (1_000_000, 29), (300_000, 32), (-math.inf, 35))  # CRF, by bytes saved up.
 _PIECE_BYTES, _FRAME_BYTES = 1500, 40  # What the container and the event add.
 _MOST_PIXELS = 1280 * 720
@@ -34,7 +34,7 @@ def _pixels(image: "Image") -> bytes:
 class _Piece:
     """One MP4 in memory. It starts with a key frame, so it plays without any other."""
 
-    def __init__(self, size: tuple[int, int], crf: int) -> None:
+    def __init__(self, size: tuple[int, int], quality: dict[str, str]) -> None:
         import av  # It is slow to import, and a game without pictures needs none of it.
 
         self.size = size
@@ -43,7 +43,7 @@ class _Piece:
         self._file = io.BytesIO()
         self._container = av.open(self._file, "w", "mp4")
         # Without look-ahead each frame's cost is known at once, which the allowance needs.
-        options = {"preset": "veryfast", "tune": "zerolatency", "crf": str(crf)}
+        options = {"preset": "veryfast", "tune": "zerolatency", **quality}
         self._stream = stream = self._container.add_stream("libx264", 10, options)
         shrink = min(1, math.sqrt(_MOST_PIXELS / (size[0] * size[1])))
         stream.width, stream.height = (max(2, round(side * shrink) // 2 * 2) for side in size)
@@ -102,7 +102,7 @@ class Film:
             self.cut(now)
         if self._piece is None:
             crf = next(crf for least, crf in _QUALITIES if self._saved >= least)
-            self._piece = _Piece(image.size, crf)
+            self._piece = _Piece(image.size, {"crf": str(crf)})
             self._saved -= _PIECE_BYTES
         self._saved -= self._piece.add(pixels, now) + _FRAME_BYTES
         self._last = pixels

@@ -135,16 +135,23 @@ class MadeUpLog(Source):
         self.pass_time(seconds)
         self.answer()
 
+    def use_helper(self, seconds, running=False):
+        self.call("dig")
+        for _ in range(round(seconds * 2)):
+            self.add("host", events.InputSent(Input("click", ((160, 90),), "left"), self.call_id))
+            self.pass_time(0.5, running)
+        self.answer()
+
     def wait(self, seconds):
         self.call("wait", seconds=seconds)
         self.pass_time(seconds, running=True)
         self.answer()
 
-    def footage(self, colours, epoch=None):
+    def footage(self, colours, epoch=None, clocks=()):
         """`colours` maps how many ms ago each frame was captured to its colour."""
         piece, data = film(*map(plain, colours.values()))
         self.blobs[piece.blob] = data
-        self.add("host", replace(piece, times=tuple(self.now - ago for ago in colours)), epoch)
+        self.add("host", replace(piece, times=tuple(self.now - ago for ago in colours), clocks=clocks), epoch)
         return piece.blob
 
     def screenshot(self, colour):

@@ -28,8 +28,9 @@ MODEL_FACING = False
 _MOST_FRAMES, _FEWEST_FRAMES = 60, 20
 _MOST_TICKS, _FEWEST_TICKS = 10, 3  # From one frame to the next. In 10, a bus moves about 8 pixels.
 _FRAME_SECONDS = 0.012  # The game draws every 0.01 s.
+_LENGTH = 0.8  # Seconds of clips, for each unit of the square root of a scenario's game seconds.
 _EARLY = 8  # In the first eighth of a scenario, clips come more often, since a run may end early.
-_FOLLOWED_WITHIN = 24  # Pixels from the middle of the screen.
+_FOLLOWED_WITHIN = 24  # Pixels from the middle of the screen, at the normal scale.
 _GRIP_STEP, _MOST_DRAGS = 40, 8
 _PERMANENT = (WindowKind.MAP, WindowKind.TOOLBAR, WindowKind.STATUS_BAR)
 
@@ -38,13 +39,14 @@ _PERMANENT = (WindowKind.MAP, WindowKind.TOOLBAR, WindowKind.STATUS_BAR)
 class _Place:
     """Where the player had its view and its pointer."""
 
+    zoom_out: int  # Steps from the normal scale, at which the rest is given.
     corner: Point
     middle: Tile
     pointer: Point
 
 
 class Camera:
-    """Films parts of waits. The clips of a scenario last about the square root of its `game_seconds`.
+    """Films parts of waits. A scenario of four times the `game_seconds` gets twice as many clips.
 
     Unless it `may_move` the view, it films what the player has on the screen.
     """
@@ -82,10 +84,12 @@ class Camera:
         if not traffic:
             return
         frame = framing.clear_frame(self._covers()) or WHOLE
-        if self._home or self._can_return(vehicles):
+        if not self._home and self._can_return(vehicles):
+            self._home = self._leave_home()
+        if self._home:
             self._aim(traffic, frame)
         filmed = self._film(frame, last_tick, step, frames)
-        gap = filmed / CLIP_FRAME_RATE * math.sqrt(min(self._game_seconds, _EARLY * now))
+        gap = filmed / CLIP_FRAME_RATE * math.sqrt(min(self._game_seconds, _EARLY * now)) / _LENGTH
         self._due = max(self._due, now - gap / 2) + gap
 
     def _film(self, frame: Box, last_tick: int, step: int, frames: int) -> int:
@@ -105,18 +109,26 @@ class Camera:
         return filmed
 
     def _can_return(self, vehicles: list[SimpleNamespace]) -> bool:
-        """Whether a drag with the right button could bring back all that the player has now.
+        """Whether the zoom keys and a drag with the right button could bring back all that the player has.
 
-        It would close a menu or an error, it moves by whole pixels, and it cannot follow a vehicle again.
+        A window might take the keys. A drag closes a menu or an error, moves by whole pixels, and cannot
+        make the view follow a vehicle again.
         """
-        port = self._port()
+        port, covers = self._port(), self._covers()
         if not self._may_move or self._screen.find(WindowKind.MENU) or self._screen.find(WindowKind.ERROR):
             return False
-        if port.zoom > windows.NORMAL_ZOOM or (port.left | port.top) % (1 << port.zoom):
+        pixel = 1 << windows.NORMAL_ZOOM
+        if (covers and port.zoom != windows.NORMAL_ZOOM) or port.left % pixel or port.top % pixel:
             return False
-        near = _FOLLOWED_WITHIN << windows.NORMAL_ZOOM - port.zoom
+        near = (_FOLLOWED_WITHIN * pixel) >> port.zoom
         may_follow = any(distance(_pixel(one, port), MIDDLE) <= near for one in vehicles)
-        return not may_follow and framing.clear_frame(self._covers()) is not None
+        return not may_follow and framing.clear_frame(covers) is not None
+
+    def _leave_home(self) -> _Place:
+        zoom_out = self._port().zoom - windows.NORMAL_ZOOM
+        self._view.zoom()
+        port, middle = self._port(), self._view.middle(self._world.terrain())
+        return _Place(zoom_out, (port.left, port.top), middle, self._world.get("_cursor", "ii"))
 
     def _aim(self, traffic: list[SimpleNamespace], frame: Box) -> None:
         """Puts the tour's next station in the middle of the frame, or else a vehicle."""
@@ -128,10 +140,9 @@ class Camera:
         x, y = points[0] if station is None else stations[station]
         middle = self._view.middle(terrain)
         from_x, from_y = self._view.pixel(terrain, middle)
-        across = x - from_x + MIDDLE[0] - frame.middle[0] << port.zoom
-        down = y - from_y + MIDDLE[1] - frame.middle[1] << port.zoom
+        across = (x - from_x + MIDDLE[0] - frame.middle[0]) << port.zoom
+        down = (y - from_y + MIDDLE[1] - frame.middle[1]) << port.zoom
         tile = middle[0] + (2 * down - across) // 256, middle[1] + (2 * down + across) // 256
-        self._home = self._home or _Place((port.left, port.top), middle, self._world.get("_cursor", "ii"))
         self._scroll(terrain, tile)
 
     def _scroll(self, terrain: Terrain, tile: Tile) -> None:
@@ -144,12 +155,14 @@ class Camera:
         self._scroll(self._world.terrain(), home.middle)
         for _ in range(_MOST_DRAGS):
             port = self._port()
-            dx, dy = port.left - home.corner[0] >> port.zoom, port.top - home.corner[1] >> port.zoom
+            dx, dy = (port.left - home.corner[0]) >> port.zoom, (port.top - home.corner[1]) >> port.zoom
             if not (dx or dy):
                 break
             self._drag(dx, dy)
         self._screen.controls.move(*home.pointer)
-        if (self._port().left, self._port().top) != home.corner:
+        port = self._port()
+        self._view.zoom(home.zoom_out)
+        if (port.left, port.top) != home.corner:
             raise LongplayError("The time has passed, but the view of the map has moved.")
 
     def _drag(self, dx: int, dy: int) -> None:
@@ -180,4 +193,4 @@ class Camera:
 def _pixel(vehicle: SimpleNamespace, port: SimpleNamespace) -> Point:
     """Where the middle of a vehicle is drawn, which may be off the screen."""
     across, down = (vehicle.left + vehicle.right) // 2, (vehicle.top + vehicle.bottom) // 2
-    return across - port.left >> port.zoom, down - port.top >> port.zoom
+    return (across - port.left) >> port.zoom, (down - port.top) >> port.zoom

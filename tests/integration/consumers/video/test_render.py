@@ -73,6 +73,21 @@ def test_a_range_of_turns_shows_those_alone_and_fetches_no_later_footage(path):
     assert video.seconds < 3 and len(log.fetched) == 2
 
 
+def test_a_staged_clip_is_shown_frame_by_frame_in_place_of_its_wait(path):
+    log, colours = MadeUpLog(), ("red", "lime", "blue", "yellow")
+    log.think()
+    log.call("wait")
+    log.pass_time(1, running=True)
+    log.footage({60 - 15 * n: colour for n, colour in enumerate(colours)}, clocks=(0, 0.25, 0.5, 0.75))
+    log.pass_time(5, running=True)
+    log.footage({4000: "fuchsia"})
+    log.answer()
+    make(log.end(), path)
+    assert shown(path, *colours, "fuchsia")[-4:] == list(colours)
+    make(log, path, unedited=True)
+    assert "fuchsia" in shown(path, "fuchsia")
+
+
 def test_a_clip_keeps_the_end(path):
     assert make(three_turns().end(), path, turns=(2, 99), max_seconds=3).seconds == 3
     assert chapters(path) == [(0, "Turn 3: Go blue.")]

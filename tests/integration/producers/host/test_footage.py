@@ -9,9 +9,11 @@ import pytest
 from PIL import Image
 
 from longplay.broker.log import Log
+from longplay.broker.system.polling import poll
 from longplay.consumers.video import stills
 from longplay.producers.host import footage
 from longplay.producers.host.film import Film, _Piece
+from stand_ins.toy_game import Toy, ToyGame
 from support.raw_log import read_raw
 from support.runs import calls, wait
 from support.video_log import film, near, plain
@@ -127,6 +129,51 @@ def test_a_host_that_is_told_to_leave_as_it_closes_still_logs_its_last_piece(pla
         assert host.cancelled()
 
     assert len(play([calls(wait(100))], meddle).of("footage.recorded")) == 1
+
+
+def test_a_clip_is_one_piece_with_every_frame_and_its_clock(play, monkeypatch):
+    advance, recorders, wanted = Toy.advance, [], []
+    opened = ToyGame.open
+    monkeypatch.setattr(
+        ToyGame, "open", lambda game, launch: recorders.append(launch.clips) or opened(game, launch)
+    )
+
+    def staging(toy, to, stop):
+        wanted.append(poll(recorders[0].wants_clip, 30))
+        with recorders[0].clip() as add:
+            for frame in range(50):
+                add(plain("red"), frame / 4)
+        advance(toy, to, stop)
+
+    monkeypatch.setattr(Toy, "advance", staging)
+    pieces = play([calls(wait(100))]).of("footage.recorded")
+
+    (clip,) = (piece for piece in pieces if piece.clocks)
+    assert wanted == [True] and clip.clocks == tuple(frame / 4 for frame in range(50))
+    assert (len(clip.times), clip.width, clip.height) == (50, 320, 180)
+    times = [time for piece in pieces for time in piece.times]
+    assert all(later >= earlier - 1 for earlier, later in itertools.pairwise(times))
+
+
+def test_a_recorder_that_is_not_recording_wants_no_clip_and_never_holds_a_game_up():
+    async def stage():
+        recorder = footage.Recorder(None)
+        with recorder.clip() as add:
+            for frame in range(100):
+                add(plain("red"), frame)
+        return recorder.wants_clip()
+
+    assert not asyncio.run(stage())
+
+
+def test_clips_have_an_allowance_that_time_refills():
+    camera, noise = Film(lambda *piece: None, 0), random.Random(1)
+    pictures = [Image.frombytes("RGB", (640, 360), noise.randbytes(640 * 360 * 3)) for _ in range(2)]
+    camera._for_clips = 300_000
+    for frame in range(6):
+        camera.add_to_clip(pictures[frame % 2], 0, frame)
+    assert not camera.affords_clip()
+    assert camera.affords(60, urgent=False) and camera.affords_clip()
 
 
 def test_a_rule_switches_it_off(play):

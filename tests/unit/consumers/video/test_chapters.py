@@ -37,7 +37,8 @@ def titles(log, **options):
     return [chapter.title for chapter in plan(log, **options)[0]]
 
 
-@pytest.mark.parametrize(("unedited", "into_turn"), [(False, 1048 + 2500), (True, 23_000)])
+# Edited: the card, and a third of 60 game seconds at a speed of 3.87.
+@pytest.mark.parametrize(("unedited", "into_turn"), [(False, 1048 + 5164), (True, 23_000)])
 def test_a_milestones_chapter_begins_where_the_edit_shows_it(unedited, into_turn):
     chapters, passes = plan(earning(0, 2, 2).end(), unedited=unedited)
 
@@ -51,10 +52,10 @@ def test_a_milestones_chapter_begins_where_the_edit_shows_it(unedited, into_turn
 
 def test_a_part_of_a_video_has_only_its_own_at_its_own_times():
     log = earning(1, 2, 3).end()
-    (_, _, turn, milestone, *_), (part, _) = plan(log)[0], plan(log, turns=(2, 2))
+    part, _ = plan(log, turns=(2, 2))
     assert [(one.start, one.title) for one in part] == [
         (0, "Turn 2: Dig."),
-        (milestone.start - turn.start, "Milestone: 2 gold (turn 2)"),
+        (1048 + round(20_000 / (20**0.5 / 2)), "Milestone: 2 gold (turn 2)"),
     ]
 
 
