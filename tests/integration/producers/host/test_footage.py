@@ -139,6 +139,7 @@ def test_a_clip_is_one_piece_with_every_frame_and_its_clock(play, monkeypatch):
     )
 
     def staging(toy, to, stop):
+        monkeypatch.setattr(Toy, "advance", advance)
         wanted.append(poll(recorders[0].wants_clip, 30))
         with recorders[0].clip() as add:
             for frame in range(50):

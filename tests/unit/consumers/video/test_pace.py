@@ -102,7 +102,7 @@ def test_a_helper_tools_work_is_brief_and_shown_from_start_to_end(real, shown):
 def test_a_few_turns_of_a_long_run_are_shown_whole():
     shots = edit(company(30), turns=(20, 21))
     assert [shot.turn for shot in shots if shot.card] == [20, 21]
-    assert seconds(shots, "acting") == 6 * 0.4
+    assert seconds(shots, "acting") == 2.4
 
 
 def test_clips_stand_for_all_waits_with_the_stats_and_the_speed_of_their_moment():

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from longplay.producers.games.openttd import windows
+from longplay.producers.games.openttd import structs, windows
 from longplay.producers.games.openttd.camera import Camera
 from longplay.producers.games.openttd.windows import WindowKind
 
@@ -110,9 +110,10 @@ def test_a_window_stays_open_and_out_of_the_clip(company):
 def test_a_view_that_follows_a_vehicle_goes_on_following_it(company):
     screen = company.session.screen
     company.do("key", key="shift+f2")
-    screen.pick(windows.VEHICLES, 0)
+    screen.pick(windows.VEHICLE_LISTS[structs.ROAD_VEHICLE], 0)
     window = screen.window(WindowKind.VEHICLE)
-    screen.controls.click(window.left + window.width - 50, window.top + 6, modifier="ctrl")
+    for _ in range(4):  # A double click on its button for the main view.
+        screen.controls.click(window.left + window.width - 46, window.top + 6)
     clips, places = Clips(company), []
     for _ in range(3):
         company.wait(20)
