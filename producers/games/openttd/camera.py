@@ -79,18 +79,27 @@ class Camera:
         frames = min(room // step, _MOST_FRAMES)
         if now < self._due or frames < _FEWEST_FRAMES or not self._recorder.wants_clip():
             return
+        gap_a_frame = math.sqrt(min(self._game_seconds, _EARLY * now)) / _LENGTH / CLIP_FRAME_RATE
+        leeway = gap_a_frame * _MOST_FRAMES / 2
+        is_late = now - self._due > leeway  # Until then, it waits for a long leg and a clear screen.
+        if (is_late or (step == _MOST_TICKS and not self._covers())) and (frame := self._stage()):
+            filmed = self._film(frame, last_tick, step, frames)
+            self._due = max(self._due, now - leeway) + filmed * gap_a_frame
+
+    def _stage(self) -> Box | None:
+        """Moves the view if it may, and returns the part of the screen to film, if anything moves in it."""
         vehicles = self._world.vehicles()
         traffic = [one for one in vehicles if not one.status & (structs.HIDDEN | structs.STOPPED)]
         if not traffic:
-            return
+            return None
         frame = framing.clear_frame(self._covers()) or WHOLE
         if not self._home and self._can_return(vehicles):
             self._home = self._leave_home()
         if self._home:
             self._aim(traffic, frame)
-        filmed = self._film(frame, last_tick, step, frames)
-        gap = filmed / CLIP_FRAME_RATE * math.sqrt(min(self._game_seconds, _EARLY * now)) / _LENGTH
-        self._due = max(self._due, now - gap / 2) + gap
+            return frame
+        port = self._port()
+        return frame if any(frame.has(_pixel(vehicle, port)) for vehicle in traffic) else None
 
     def _film(self, frame: Box, last_tick: int, step: int, frames: int) -> int:
         """Returns the number of frames. The clip ends early if a window opens over it."""
@@ -169,8 +178,7 @@ class Camera:
         """Drags the map by so many pixels, or as far as the screen allows."""
         covers = self._boxes(but=(WindowKind.MAP,))
         xs, ys = (range(_GRIP_STEP // 2, side, _GRIP_STEP) for side in windows.SCREEN)
-        spots = (Box(x, y, x + 1, y + 1) for x in xs for y in ys)
-        grips = [(spot.left, spot.top) for spot in spots if not any(map(spot.overlaps, covers))]
+        grips = [(x, y) for x in xs for y in ys if not any(box.has((x, y)) for box in covers)]
         if grips:
             x, y = min(grips, key=lambda grip: distance((grip[0] + dx, grip[1] + dy), MIDDLE))
             to = min(max(x + dx, 1), WHOLE.right - 2), min(max(y + dy, 1), WHOLE.bottom - 2)

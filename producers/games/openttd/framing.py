@@ -28,6 +28,9 @@ class Box(NamedTuple):
     def middle(self) -> Point:
         return (self.left + self.right) // 2, (self.top + self.bottom) // 2
 
+    def has(self, point: Point) -> bool:
+        return self.left <= point[0] < self.right and self.top <= point[1] < self.bottom
+
     def overlaps(self, other: "Box") -> bool:
         across = self.left < other.right and other.left < self.right
         return across and self.top < other.bottom and other.top < self.bottom

@@ -125,11 +125,29 @@ def test_a_view_that_follows_a_vehicle_goes_on_following_it(company):
 def test_nothing_is_sent_without_traffic_or_footage_or_on_a_persons_display(start, company):
     company.do("move_view", x=10, y=120)
     empty = start()
-    for game, is_wanted, may_move, count in ((empty, 1, 1, 0), (company, 0, 1, 0), (company, 1, 0, 1)):
+    for game, is_wanted, may_move, count in ((empty, 1, 1, 0), (company, 0, 1, 0), (company, 1, 0, 0)):
         sent, clips = len(game.gestures), Clips(game, may_move=may_move)
         clips.is_wanted = is_wanted
         game.wait(20)
         assert (len(clips), game.gestures[sent:]) == (count, [])
+
+
+def test_a_view_that_may_not_move_is_filmed_when_it_has_traffic(company):
+    x, y = company.world.tile(company.world.vehicles()[0].tile)
+    company.do("move_view", x=x + 3, y=y)
+    sent, clips = len(company.gestures), Clips(company, may_move=False)
+    company.wait(20)
+    assert (len(clips), company.gestures[sent:]) == (1, [])
+
+
+def test_a_clip_waits_a_while_for_a_window_to_close(company):
+    clips = Clips(company, game_seconds=7300)
+    company.do("key", key="f8")
+    company.wait(20)
+    assert clips == []
+    company.do("key", key="delete")
+    company.wait(20)
+    assert clips[0][0][0] == (1280, 720)
 
 
 def test_clips_are_spread_over_the_game_time_however_it_is_cut_into_waits(company):
