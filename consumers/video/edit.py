@@ -22,6 +22,7 @@ _GLANCE, LOOK, _A_LINE, _LONGEST_LOOK = 200, 600, 60, 2000  # A result stays by 
 _TITLE, _NOTICE, _RESULT = 3000, 2500, 5000  # The other cards.
 
 _LEAST_BADGE = 1.5  # A lower speed is not named.
+_FRAMES_A_SCENE = 10  # Of a clip. Figures that changed more often could not be read.
 _MOST_GESTURES = 8
 
 
@@ -249,7 +250,8 @@ class Editor:
     def _show_clip(self, clip: Clip, wait: Stretch) -> None:
         for frame, at in enumerate(clip.times):
             ms = clip.ms(frame + 1) - clip.ms(frame)
-            self._show(ms, at, wait.scene_at(at), speed=_worth_a_badge(clip.speed))
+            scene = wait.scene_at(clip.times[frame - frame % _FRAMES_A_SCENE])
+            self._show(ms, at, scene, speed=_worth_a_badge(clip.speed))
 
     def _allows(self, kind: Pause, ms: int) -> bool:
         """Counts a pause, and returns whether the video has room for it."""

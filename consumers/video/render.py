@@ -28,6 +28,7 @@ from longplay.schemas.text import one_line
 
 Progress = Callable[[float, float], None]  # The seconds of video that are done, and their total.
 
+_MOST_KEPT_SHOTS = 4000
 _PLAYED_BY = ", played by "  # In the title of every video made here, which tells it from a user's own.
 
 
@@ -96,6 +97,7 @@ class _Passes:
     end: int = 0
     reached: Sequence[Reached] = ()
     pace: Pace = field(default_factory=Pace)
+    kept: list[Shot] | None = None  # Every shot, if they are few enough to spare the last pass.
 
     def _editor(self) -> Editor:
         unedited = self.options.unedited
@@ -116,6 +118,14 @@ class _Passes:
         for shot in editor.finish(self.options.running, longest_result):
             yield shot
 
+    async def _planned_shots(self) -> AsyncGenerator[Shot]:
+        if self.kept is None:
+            async with contextlib.aclosing(self._shots(self._editor())) as shots:
+                async for shot in shots:
+                    yield shot
+        for shot in self.kept or ():
+            yield shot
+
     async def _find_pace(self) -> Pace:
         """The pass that only a game needs which is seen to run by itself."""
         editor = Editor(tally=Tally(*self.options.turns or ()))
@@ -131,9 +141,12 @@ class _Passes:
         if not (self.playback or self.options.unedited):
             self.pace = await self._find_pace()
         run, editor = self.source.run, self._editor()
-        plan = ChapterPlan()
+        plan, kept = ChapterPlan(), list[Shot]()
         async for shot in self._shots(editor):
             plan.add(shot)
+            if len(kept) <= _MOST_KEPT_SHOTS:
+                kept.append(shot)
+        self.kept = kept if len(kept) <= _MOST_KEPT_SHOTS else None
         if (start := editor.tracker.state.start) is None:
             raise UsageError(f"Run {run} has no run.started event. Check it with `longplay verify`.")
         first, last = self.options.turns or (1, max(plan.turns))
@@ -168,7 +181,7 @@ class _Passes:
         rate = encoder.rate
         ticks = math.ceil((self.end - self.start) * rate / 1000)
         tick = written = 0
-        async with contextlib.aclosing(self._shots(self._editor())) as shots:
+        async with contextlib.aclosing(self._planned_shots()) as shots:
             async for shot in shots:
                 if shot.end <= self.start:
                     continue

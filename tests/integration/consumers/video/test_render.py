@@ -65,6 +65,14 @@ def test_a_video_has_a_chapter_a_turn_and_reports_its_progress(path):
     assert list(path.parent.iterdir()) == [path]
 
 
+def test_a_video_with_too_many_shots_to_keep_is_the_same(path, monkeypatch):
+    make(three_turns().end(), path)
+    kept = path.read_bytes()
+    monkeypatch.setattr("longplay.consumers.video.render._MOST_KEPT_SHOTS", 3)
+    make(three_turns().end(), path)
+    assert path.read_bytes() == kept
+
+
 def test_a_range_of_turns_shows_those_alone_and_fetches_no_later_footage(path):
     log = three_turns().end()
     video = make(log, path, turns=(2, 2))
