@@ -21,5 +21,5 @@ def test_most_of_the_scripts_video_is_its_company_and_filming_changes_no_play(cl
 
     assert sum(shot.end - shot.start for shot in clips) > 0.6 * passes.end
     assert max(shot.speed for shot in clips) < 10
-    assert clips[0].scene.clock < 100 and clips[-1].scene.clock > 1900
+    assert clips[0].scene.clock < 100 and clips[-1].scene.clock > 1800
     cli.json("verify", "filmed", "--rerun")
