@@ -1,17 +1,31 @@
 """The camera: where a tile is in the window, and bringing it there."""
 
 import math
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from longplay.producers.game import ToolError
 from longplay.producers.games.stronghold.data import SCREEN, StrongholdData
 from longplay.producers.games.stronghold.interface import TRY_AGAIN, Interface, Position
 from longplay.producers.games.stronghold.observation import Camera, Observation, Tile
+from longplay.producers.games.stronghold.region import Footprint, Region, Structure
 from longplay.producers.games.stronghold.world_map import WorldMap
 
 NEAR_ENOUGH = 2  # Tiles. A pixel of the minimap is most of one.
 _MOST_HOPS = 16
 _MOST_MOVES = 3
 _MARGIN = 100  # Pixels kept clear of the ground's edge, for the corrections of an aim.
+_ROOF_STEPS = (1, 2, 3)  # Tiles straight up the screen from a building's edge.
+
+
+class Aim(NamedTuple):
+    """Where the pointer is, and the game's tile there. That is None if the reader does not give it.
+
+    Over a building's image, the game's tile is one of that building's, whatever ground lies behind it.
+    """
+
+    position: Position
+    under: Tile | None
 
 
 def camera_of(seen: Observation) -> Camera:
@@ -76,20 +90,39 @@ class CameraControl:
         if not self.shows(tile, self._ui.tidy(), height):
             self.go(tile)
 
-    def aim(self, tile: Tile, height: int | None = None) -> Position:
-        """Brings the pointer onto the tile. The formula alone can be a tile off."""
+    def aim(self, tile: Tile, height: int | None, is_image: Callable[[Tile], object] | None = None) -> Aim:
+        """Brings the pointer as near to the tile as the game lets it. The formula alone can be a tile off.
+
+        It stops on a tile for which `is_image` holds, which says nothing of how far off the pointer is.
+        """
         camera = camera_of(self._ui.look())
         position = wanted = position_of(tile, height, camera, self._data)
+        reached: Aim | None = None
         for _ in range(1 + _MOST_MOVES):
             if not self.is_ground(position):
-                raise ToolError("failed", f"The camera does not reach {list(tile)}.", "Choose another tile.")
-            self._ui.move(position)
-            under = self._ui.look().pointed_at
-            if under is None or under == tile:
-                return position
+                break
+            last, reached = reached, self.hover(position)
+            under = reached.under
+            is_stuck = last is not None and last.under == under
+            if under is None or under == tile or is_stuck or (is_image and is_image(under)):
+                break
             got = position_of(under, height, camera, self._data)
             position = position[0] + wanted[0] - got[0], position[1] + wanted[1] - got[1]
-        raise ToolError("failed", f"The pointer could not be put on {list(tile)}.", "Choose another tile.")
+        if reached is None:
+            raise ToolError("failed", f"The camera does not reach {list(tile)}.", "Choose another tile.")
+        return reached
+
+    def hover(self, position: Position) -> Aim:
+        self._ui.move(position)
+        return Aim(position, self._ui.look().pointed_at)
+
+    def around(self, structure: Structure, region: Region) -> Iterator[Aim]:
+        """Brings the pointer to each place in turn where a building may show between those in front of it."""
+        height = region.heights.get(structure.plot.centre)
+        for spot in _spots(structure.plot):
+            self.show(spot, height)
+            if self.is_ground(position_of(spot, height, camera_of(self._ui.look()), self._data)):
+                yield self.aim(spot, height, region.at)
 
     def _on_minimap(self, tile: Tile, camera: Tile) -> Position:
         pixels = self._data.pixels
@@ -97,6 +130,14 @@ class CameraControl:
         down = _share(tile[0] + tile[1], camera[0] + camera[1], self._world_map.down, pixels.minimap_span)
         (left, top), (width, height) = pixels.minimap, pixels.minimap_size
         return left + width * across, top + height * down
+
+
+def _spots(plot: Footprint) -> list[Tile]:
+    """The tiles over which a building's image may show, likeliest first. Its roof is behind its plot."""
+    x, y, w, h = plot
+    back, right, left, front = (x, y), (x + w - 1, y), (x, y + h - 1), (x + w - 1, y + h - 1)
+    roof = [(a - step, b - step) for step in _ROOF_STEPS for a, b in (back, right, left)]
+    return list(dict.fromkeys((plot.centre, back, right, left, *roof, front)))
 
 
 def _share(target: int, camera: int, extent: tuple[int, int], span: float) -> float:

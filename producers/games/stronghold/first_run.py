@@ -123,11 +123,22 @@ class StrongholdChecks:
     def _pixels(self) -> None:
         session, seen = self._session, self._ui.look()
         camera = camera_of(seen)
-        tile = camera.centre_tile_x + 4, camera.centre_tile_y - 6
-        height = session.maps.around(tile, seen).heights[tile]
-        position = position_of(tile, height, camera, self._data)
-        self._ui.move(position)
-        under = self._ui.look().pointed_at
+        region = session.maps.around(camera.centre, seen)
+
+        def is_open(tile: Tile) -> bool:
+            """Whether it shows, with no image near it, over which the game would give a building's tile."""
+            is_clear = not any(
+                region.at(one) or region.in_front_of(one) for one in Footprint.of(tile, 3).tiles()
+            )
+            return is_clear and session.camera.shows(tile, seen, region.heights[tile])
+
+        off_centre = (
+            tile for tile in Footprint.of(camera.centre, 25).tiles() if apart(tile, camera.centre) > 5
+        )
+        tile = next(filter(is_open, sorted(off_centre, key=partial(apart, camera.centre))), None)
+        if tile is None:
+            raise NoChanceError("Buildings hide all the ground near the middle of the view.")
+        position, under = session.camera.hover(position_of(tile, region.heights[tile], camera, self._data))
         require(under and apart(under, tile) <= 1, f"Aimed at {tile}, the pointer is over {under}.")
         session.observe()
         scale = session.controls.window.size[0] / SCREEN[0]
@@ -154,7 +165,7 @@ class StrongholdChecks:
         width, height = ui.controls.window.size
         ui.move((SCREEN[0] / 4, SCREEN[1] / 4))
         start = ui.look().pointed_at
-        self._call("drag", x1=width // 4, y1=height // 4, x2=width // 3, y2=height // 4)
+        self._call("drag", x1=width // 4, y1=height // 4, x2=3 * width // 4, y2=height // 4)  # Off any image.
         end = ui.look().pointed_at
         ui.click(self._data.pixels.dismiss, button="right")  # A drag selects any troops under it.
         require(end != start, f"The pointer stayed over {start}.")

@@ -14,6 +14,7 @@ from longplay.schemas.errors import LongplayError
 Side = Literal["up-left", "up-right", "down-left", "down-right"]
 MOST_JUDGED = 250  # Plots in one search. Judging the paths of one takes milliseconds.
 _WIDEST_GAP = 10  # Tiles between a building and its anchor.
+_TALLEST = 6  # The most tiles behind a building that its image is taken to cover.
 _LAYERS = ("structure", "organism", "logic", "logic2", "height", "occupancy")
 _WALKED_OVER = ("stockpile", "campfire", "keep_door")
 
@@ -137,6 +138,14 @@ class Region:
 
     def at(self, tile: Tile) -> Structure | None:
         return next((one for one in self.structures if one.plot.gap(Footprint.of(tile, 1)) < 0), None)
+
+    def in_front_of(self, tile: Tile) -> list[Structure]:
+        """The other buildings whose images, if they are tall enough, are drawn over a tile. Nearest first."""
+        ahead = (self.at((tile[0] + step, tile[1] + step)) for step in range(1, _TALLEST + 1))
+        own = self.at(tile)
+        return list(
+            dict.fromkeys(one for one in ahead if one and one != own and one.name not in _WALKED_OVER)
+        )
 
     def has(self, ground: str, tile: Tile) -> bool:
         return tile in self._grounds[ground]

@@ -108,3 +108,10 @@ class Installed:
 
     def truth(self, expression):
         return self.order(f"answer = {expression}")
+
+    def plots(self, kind):
+        """The back corner of each building of that type."""
+        return self.truth(f"[[b['x'], b['y']] for b in realm.of({kind})]")
+
+    def clicks(self):
+        return [entry for entry in self.truth("game.journal") if entry[0] == "click"]

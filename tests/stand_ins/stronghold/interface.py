@@ -7,7 +7,7 @@ import json
 import math
 from functools import partial
 
-from stand_ins.stronghold import documented, realm
+from stand_ins.stronghold import documented, images, realm
 from stand_ins.stronghold.documented import KINDS
 
 SKEW = 19, 9  # Pixels by which the view is off the documented formula.
@@ -73,6 +73,14 @@ class Interface:
                 break
         return tile
 
+    def picked(self, point):
+        """The game's tile under the pointer. Whether images hide the ground while placing is not known."""
+        tile = self.tile(point)
+        building = images.building_over(self.realm, tile)
+        if not building or (self.placing and "images hide sites" not in self.quirks):
+            return tile
+        return images.tile_of(building)
+
     def buttons(self):
         """Each one that shows: its pixel, its label and what it does."""
         if self.screen != "map":
@@ -87,7 +95,7 @@ class Interface:
                 if self.tab == "town"
             ),
             *((k.button, k.name, partial(self._choose, k)) for k in KINDS.values() if k.tab == self.tab),
-            ((1537, 1016), "Demolish", partial(self._set, demolishing=True, placing=None)),
+            ((1537, 1016), "Demolish", self._start_demolishing),
         ]
 
     def _menu_buttons(self):
@@ -137,7 +145,7 @@ class Interface:
         elif action := next((do for at, _, do in self.buttons() if math.dist(at, point) < 18), None):
             action()
         elif self.screen == "map" and point[1] < 864:
-            self._click_ground(self.tile(point))
+            self._click_ground(self.picked(point))
         elif self.screen == "map" and 0 <= point[0] - 1605 < 165 and 0 <= point[1] - 892 < 164:
             self._click_minimap((point[0] - 1605) / 165, (point[1] - 892) / 164)
 
@@ -199,6 +207,11 @@ class Interface:
         if kind.type in documented.STORAGE and (same := self.realm.of(kind.type)):
             self._centre(same[0])
 
+    def _start_demolishing(self):
+        self._set(demolishing=True, placing=None)
+        if "camera drifts" in self.quirks:
+            self.realm.camera = [self.realm.camera[0] + 4, self.realm.camera[1]]
+
     def _tax(self, step):
         self.later(0.1, lambda: setattr(self.realm, "tax", min(11, max(0, self.realm.tax + step))))
 
@@ -216,9 +229,7 @@ class Interface:
             if refusal := self.realm.build(kind, tile):
                 self.say(*refusal)
 
-        # A keep is tall, and takes the clicks for the three tiles behind it.
-        behind = (self.realm.at(tile[0] + step, tile[1] + step) for step in (1, 2, 3))
-        hit = next((b for b in behind if b and b["type"] == documented.KEEP), None) or self.realm.at(*tile)
+        hit = self.realm.at(*tile)
         if self.placing:
             self.later(0.1, partial(build, self.placing))
         elif self.demolishing:
@@ -267,7 +278,7 @@ class Interface:
             "paused": self.paused,
             "placement": {"action": mode, "sub_action": 0},
             "camera": camera | {"tiles_wide": self.wide, "tiles_high": self.high, "pixels_per_unit_scale": 1},
-            "mouse_tile": dict(zip("xy", self.tile(self.pointer), strict=True)),
+            "mouse_tile": dict(zip("xy", self.picked(self.pointer), strict=True)),
             "selected_building": panel and self._panel_values(),
             "selected_workshop": (panel | {"making": documented.WORKSHOPS[panel["type"]][0]})
             if is_workshop

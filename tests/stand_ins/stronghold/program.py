@@ -11,7 +11,7 @@ from pathlib import Path
 
 from Xlib import XK, X, display
 
-from stand_ins.stronghold import documented, realm
+from stand_ins.stronghold import documented, images, realm
 from stand_ins.stronghold.interface import Interface
 
 _COLOURS = {
@@ -162,21 +162,24 @@ class Program:
     def draw_map(self):
         for sign, *patch in realm.PATCHES:
             self.patch(_COLOURS.get(sign, 0x1E5020), *patch)
-        for one in self.game.realm.buildings:
-            self.patch(0x704828, one["x"], one["y"], one["size"], one["size"])
+        for one in sorted(self.game.realm.buildings, key=lambda one: one["x"] + one["y"] + one["size"]):
+            tall = images.tallness(one)
+            for step in range(tall + 1):
+                colour = 0x905838 if step == tall else 0x583820
+                self.patch(colour, one["x"], one["y"], one["size"], one["size"], step)
             name = (
                 documented.KINDS[one["type"]].name
                 if one["type"] in documented.KINDS
                 else f"type {one['type']}"
             )
-            x, y = self.game.pixel(one["x"] + one["size"] // 2, one["y"] + one["size"] // 2)
+            x, y = self.game.pixel(*(one[axis] + one["size"] // 2 - tall for axis in "xy"))
             self.write(x - 40, y, name)
         self.box(0x302418, 0, 880, 1920, 200)
         self.box(0xA08850, 1605, 892, 165, 164)
 
-    def patch(self, colour, x, y, w, h):
+    def patch(self, colour, x, y, w, h, lift=0):
         corners = ((x, y), (x + w, y), (x + w, y + h), (x, y + h))
-        pixels = [self.game.pixel(a - 0.5, b - 0.5, realm.height(x, y)) for a, b in corners]
+        pixels = [self.game.pixel(a - 0.5 - lift, b - 0.5 - lift, realm.height(x, y)) for a, b in corners]
         self.pen.change(foreground=colour)
         self.canvas.fill_poly(
             self.pen, X.Convex, X.CoordModeOrigin, [self.scaled(*pixel) for pixel in pixels]

@@ -140,7 +140,7 @@ class Realm:
 
     def trade(self, good, buying):
         stock = self.stock(good)
-        sale = next(step for least, step in ((100, 20), (50, 10), (0, 5)) if stock >= least)
+        sale = next(step for least, step in ((200, 50), (100, 20), (50, 10), (0, 5)) if stock >= least)
         units = 5 if buying else -sale
         price = units * (GOODS[good].buy if buying else GOODS[good].sell)
         if price <= self.gold and -stock <= units <= max(0, self.room(good)):

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from longplay.producers.game import Result, ToolError
-from longplay.producers.games.stronghold.camera import camera_of
+from longplay.producers.games.stronghold.camera import apart, camera_of
 from longplay.producers.games.stronghold.data import Building, Store, an
 from longplay.producers.games.stronghold.interface import Position
 from longplay.producers.games.stronghold.observation import PLACING, Observation, Tile
@@ -24,6 +24,8 @@ Few = Annotated[int, Meta(ge=1, le=3)]
 COST_SLACK = 2  # How far a price that was paid may seem off. Deliveries and wages land meanwhile.
 _NEARBY = 6  # Tiles that a building may be moved by.
 _MOST_CLICKS = 6
+_MOST_AIMS = 12  # Of which some may find their plot hidden.
+_HIDDEN_TOO = 2  # Tiles around one that the pointer cannot reach.
 _BOOKMARK = 9
 
 
@@ -148,28 +150,45 @@ def _place(
     _require_means(name, building, ui.tidy())
     tried: list[Footprint] = []
     said: list[str] = []
-    before: Observation | None = None
-    for plot in islice(plots, _MOST_CLICKS):
+    clicked: list[tuple[Footprint, Observation]] = []  # Each with the sample before its click.
+    hidden: list[Tile] = []
+    in_sight = (plot for plot in plots if all(apart(plot.centre, tile) > _HIDDEN_TOO for tile in hidden))
+    for plot in islice(in_sight, _MOST_AIMS):
         position = _aim(session, name, plot.centre, region.heights.get(plot.centre))
         seen, clicked_at = ui.look(), time.monotonic()
-        if before and _shows_building(building, before, seen):  # Late. Another click would build a second.
-            break
-        before = seen
-        ui.click(position)
+        if clicked and _shows_building(building, clicked[-1][1], seen):
+            break  # It came late. Another click would build a second.
         tried.append(plot)
-        seen = ui.until(partial(_shows_building, building, before)) or ui.look()
-        if _shows_building(building, before, seen):
+        if position is None:
+            hidden.append(plot.centre)
+            continue
+        clicked.append((plot, seen))
+        ui.click(position)
+        seen = ui.until(partial(_shows_building, building, seen)) or ui.look()
+        if _shows_building(building, clicked[-1][1], seen):
             break
         said += session.feedback(clicked_at)
         _require_means(name, building, seen)
-    else:  # No click built it.
+        if len(clicked) == _MOST_CLICKS:
+            break
+    if not (clicked and _shows_building(building, clicked[-1][1], seen)):
         session.maps.forget()
-        places = ", ".join(str(list(plot.centre)) for plot in tried)
-        reason = f"It said: {' '.join(dict.fromkeys(said))}" if said else "It gave no reason."
-        text = f"The game refused {an(name)} at {places}. {reason}"
-        raise ToolError("failed", text, "Choose another place with find_sites.")
+        raise _refusal(name, [plot.centre for plot, _ in clicked], hidden, said)
+    plot, before = clicked[-1]
     _require_kind(session, name, before, seen)
-    return _record(session, name, region, tried)
+    return _record(session, name, region, tried[: tried.index(plot) + 1])
+
+
+def _refusal(name: str, clicked: list[Tile], hidden: list[Tile], said: list[str]) -> ToolError:
+    """Why nothing was built: the game refused the tiles that were clicked, and others were out of reach."""
+    refused, unreached = (", ".join(str(list(tile)) for tile in tiles) for tiles in (clicked, hidden))
+    sentences = []
+    if clicked:
+        reason = f"It said: {' '.join(dict.fromkeys(said))}" if said else "It gave no reason."
+        sentences.append(f"The game refused {an(name)} at {refused}. {reason}")
+    if hidden:
+        sentences.append(f"The pointer could not be put on {unreached}, which a building may hide.")
+    return ToolError("failed", " ".join(sentences), "Choose another place with find_sites.")
 
 
 def _record(session: StrongholdSession, name: str, region: Region, tried: list[Footprint]) -> dict[str, Any]:
@@ -182,13 +201,14 @@ def _record(session: StrongholdSession, name: str, region: Region, tried: list[F
     return {"x": plot.centre[0], "y": plot.centre[1]} | {key: extra for key, extra in extras.items() if extra}
 
 
-def _aim(session: StrongholdSession, name: str, tile: Tile, height: int | None) -> Position:
-    """Puts the pointer on the tile, with the building in hand."""
+def _aim(session: StrongholdSession, name: str, tile: Tile, height: int | None) -> Position | None:
+    """Puts the pointer on the tile, with the building in hand. None if the game gives only other tiles."""
     seen = session.ui.look()
     if seen.mode != PLACING or not session.camera.shows(tile, seen, height):
         session.camera.show(tile, height)  # The minimap takes no clicks in placement mode.
         _select(session, name)
-    return session.camera.aim(tile, height)
+    aim = session.camera.aim(tile, height)
+    return aim.position if aim.under in (tile, None) else None
 
 
 def _select(session: StrongholdSession, name: str) -> None:

@@ -60,8 +60,8 @@ def _require_building(data: StrongholdData, seen: Observation, name: str) -> Non
 
 @acting_tool()
 def trade(session: StrongholdSession, action: Literal["buy", "sell"], good: Name, units: _Units) -> Result:
-    """Buy or sell `units`, rounded up to the game's steps: it buys 5 a click, and sells 5, or 10 from a
-    stock of 50, or 20 from 100. At most 20 clicks."""
+    """Buy or sell `units`, rounded up to the game's steps: it buys 5 a click, and sells 5, 10 from a
+    stock of 50, 20 from 100, or 50 from 200. At most 20 clicks."""
     ui, data = session.ui, session.data
     name = one_of("good", good, data.goods)
     entry, seen = data.goods[name], ui.look()

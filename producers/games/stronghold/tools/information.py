@@ -121,7 +121,8 @@ def _sites(session: StrongholdSession, name: str, places: list[Tile]) -> Iterato
 
 @tool("reads", pixels=("x", "y"), view="state")
 def tile_at(session: StrongholdSession, x: int, y: int) -> Result:
-    """The tile at a pixel of the newest screenshot, give or take one, and the building on it. Free."""
+    """The tile at a pixel of the newest screenshot, give or take one, and the building on it.
+    A wall or a roof there may belong to a building that is listed as `in_front`. Free."""
     width, height = session.controls.window.size
     position = x * SCREEN[0] / width, y * SCREEN[1] / height
     if not (session.pictured and session.pictured.tiles_wide > 0):
@@ -129,8 +130,14 @@ def tile_at(session: StrongholdSession, x: int, y: int) -> Result:
     if not session.camera.is_ground(position):
         return Result("refused", "That pixel is not on the ground.", "Take one above the menus.")
     tile = on_map(session, *tile_of(position, session.pictured, session.data))
-    there = session.maps.around(tile, session.ui.look()).at(tile)
-    return Result("ok", encode({"x": tile[0], "y": tile[1], "building": there.name if there else None}))
+    region = session.maps.around(tile, session.ui.look())
+    there = region.at(tile)
+    facts: dict[str, Any] = {"x": tile[0], "y": tile[1], "building": there.name if there else None}
+    if others := region.in_front_of(tile):
+        facts["in_front"] = [
+            {"building": one.name, "x": one.plot.centre[0], "y": one.plot.centre[1]} for one in others
+        ]
+    return Result("ok", encode(facts))
 
 
 TOOLS = (status, inventory, building_info, map_overview, find_sites, tile_at)

@@ -3,8 +3,10 @@
 import time
 
 from longplay.producers.game import Result, ToolError
+from longplay.producers.games.stronghold.camera import Aim
 from longplay.producers.games.stronghold.data import an
-from longplay.producers.games.stronghold.observation import DEMOLISHING, Observation, Tile
+from longplay.producers.games.stronghold.interface import TRY_AGAIN
+from longplay.producers.games.stronghold.observation import DEMOLISHING, Observation
 from longplay.producers.games.stronghold.region import Region, Structure
 from longplay.producers.games.stronghold.session import StrongholdSession
 from longplay.producers.games.stronghold.tools import common
@@ -12,40 +14,60 @@ from longplay.producers.games.stronghold.tools.common import Coordinate, Name, a
 from longplay.producers.tool_functions import encode
 
 _FIND_IT = "building_info lists the tiles of your buildings."
+_MOST_UNANSWERED = 4
 
 
 def _find(session: StrongholdSession, x: int, y: int, afresh: bool = False) -> tuple[Region, Structure]:
     """The building on a tile and the region around it, or a refusal."""
-    region = session.maps.around(common.on_map(session, x, y), session.ui.look(), afresh)
+    seen = session.ui.look()
+    region = session.maps.around(common.on_map(session, x, y), seen, afresh)
     structure = region.at((x, y))
     if structure is None:
         raise ToolError("refused", f"No building stands on [{x}, {y}].", _FIND_IT)
+    if structure.id is None and seen.pointed_at is None:  # Then only its id tells it from one of its kind.
+        return _find(session, x, y, afresh=True)
     return region, structure
 
 
-def _open_panel(session: StrongholdSession, region: Region, structure: Structure) -> tuple[Observation, Tile]:
-    """A sample with the building's panel open, and the tile that opened it.
+def _misses(aim: Aim, region: Region, structure: Structure) -> bool:
+    """Whether the game says that a click there would hit something else."""
+    return aim.under is not None and region.at(aim.under) != structure
 
-    A tall building in front takes the click for some tiles, so several are tried.
-    """
-    ui, name, (x, y, w, h) = session.ui, structure.name, structure.plot
-    in_front = None
-    for tile in dict.fromkeys((structure.plot.centre, (x, y), (x + w - 1, y), (x, y + h - 1))):
-        session.camera.show(tile, region.heights.get(tile))
-        ui.click(session.camera.aim(tile, region.heights.get(tile)))
-        if not ui.until(lambda seen: seen.selected_building):
-            continue  # A farm's field may open nothing.
-        time.sleep(session.data.seconds.panel)
-        seen = ui.look()
-        if panel := seen.selected_building:
-            is_right = panel.id == structure.id if structure.id else panel.type in session.data.types_of(name)
-            if is_right:
-                return seen, tile
-            in_front = session.data.name_of(panel.type)
-    if in_front:
-        text = f"{an(in_front).capitalize()} hides the {name}."
-        raise ToolError("failed", text, f"Demolish the {in_front} first.")
-    raise ToolError("failed", f"The {name} opened no panel.", f"It may not be yours. {_FIND_IT}")
+
+def _open_panel(session: StrongholdSession, region: Region, structure: Structure) -> tuple[Observation, Aim]:
+    """A sample with the building's panel open, and the place where a click opened it."""
+    covers: list[Structure | None] = []
+    unanswered = 0  # A farm's field may open nothing, and the game now and then loses a click.
+    for aim in session.camera.around(structure, region):
+        if aim.under and _misses(aim, region, structure):
+            covers.append(region.at(aim.under))
+            continue
+        seen = _click_for_panel(session, aim)
+        if not (seen and (panel := seen.selected_building)):
+            unanswered += 1
+            if unanswered == _MOST_UNANSWERED:
+                break
+        elif (
+            panel.id == structure.id if structure.id else panel.type in session.data.types_of(structure.name)
+        ):
+            return seen, aim
+        else:
+            covers.append(next((one for one in region.structures if one.id == panel.id), None))
+    is_hidden = not unanswered or session.ui.look().pointed_at is None
+    if is_hidden and (cover := next(filter(None, covers), None)):
+        text = f"{an(cover.name).capitalize()} at {list(cover.plot.centre)} hides the {structure.name}."
+        can_go = cover.name in session.data.buildings
+        raise ToolError("failed", text, f"Demolish that {cover.name} first." if can_go else "Do without it.")
+    raise ToolError("failed", f"The {structure.name} opened no panel.", f"It may not be yours. {_FIND_IT}")
+
+
+def _click_for_panel(session: StrongholdSession, aim: Aim) -> Observation | None:
+    """A sample once the panel that the click opened has slid in. None if it opened none."""
+    session.ui.click(aim.position)
+    if not session.ui.until(lambda seen: seen.selected_building):
+        return None
+    time.sleep(session.data.seconds.panel)
+    return session.ui.look()
 
 
 @acting_tool()
@@ -105,14 +127,17 @@ def demolish(session: StrongholdSession, x: Coordinate, y: Coordinate) -> Result
         number = seen.structure_count if seen.buildings is None else seen.count(data.buildings[name].type)
         return common.known(number, "the buildings")
 
-    _, tile = _open_panel(session, region, structure)  # The game asks nothing, so see what a click hits.
+    opened, aim = _open_panel(session, region, structure)  # The game asks nothing, so see what a click hits.
     ui.tidy()
     ui.click(data.pixels.demolish)
     ui.expect(lambda seen: seen.mode == DEMOLISHING, "The game did not start demolishing.")
-    position = session.camera.aim(tile, region.heights.get(tile))
-    before = count(ui.look())
+    is_off = _misses(session.camera.hover(aim.position), region, structure)
+    seen = ui.look()
+    if is_off or seen.camera != opened.camera:
+        return Result("failed", f"The pointer slipped off the {name}. Nothing was demolished.", TRY_AGAIN)
+    before = count(seen)
     session.maps.forget()
-    ui.click(position)
+    ui.click(aim.position)
     remedy = "The game keeps some, such as storage that holds goods. Empty it, or build elsewhere."
     ui.expect(lambda seen: count(seen) < before, f"The {name} still stands.", remedy)
     return Result("ok", f"The {name} at {list(structure.plot.centre)} is gone.")

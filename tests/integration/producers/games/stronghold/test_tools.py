@@ -11,43 +11,6 @@ from longplay.producers.game import InputBlockedError
 from longplay.producers.games.stronghold.camera import apart
 from longplay.schemas.errors import LongplayError
 from stand_ins.stronghold import documented
-from stand_ins.stronghold.installed import Installed
-
-RESET = """
-from stand_ins.stronghold.realm import new_save
-vars(realm).update(new_save(tick=realm.tick, to_come={}, goods={"2": 90}))
-game.quirks, game.messages, program.hidden, game.journal = set(), {}, (), []
-"""
-
-
-@pytest.fixture(scope="module")
-def running(display, tmp_path_factory):
-    installed = Installed(tmp_path_factory.mktemp("stronghold"), display, speed=55)
-    with closing(installed.open()):
-        yield installed
-
-
-@pytest.fixture
-def game(running):
-    running.order(RESET)
-    running.session.maps.forget()
-    running.session.state.built.clear()
-    running.ok("status")
-    yield running
-    assert running.truth("[game.panel, game.placing, game.demolishing, game.screen]") == [
-        None,
-        None,
-        False,
-        "map",
-    ]
-
-
-def plots(game, kind):
-    return game.truth(f"[[b['x'], b['y']] for b in realm.of({kind})]")
-
-
-def clicks(game):
-    return [entry for entry in game.truth("game.journal") if entry[0] == "click"]
 
 
 def test_the_speed_is_set_and_a_copy_of_the_save_loaded(game):
@@ -74,7 +37,7 @@ def test_found_sites_can_all_be_built_on_even_far_away_on_a_hill(game):
     for site in sites:
         game.ok("build", building="iron_mine", x=site["x"], y=site["y"], exact=True)
 
-    assert plots(game, 5) == [[site["x"] - 2, site["y"] - 2] for site in sites]
+    assert game.plots(5) == [[site["x"] - 2, site["y"] - 2] for site in sites]
     assert len(game.ok("building_info", building="iron_mine")["at"]) == len(sites) == 2
 
 
@@ -84,7 +47,7 @@ def test_a_building_lands_on_its_tile_when_the_view_is_zoomed_out(game):
     wide = game.truth("game.wide")
     game.ok("key", key="x")
 
-    assert (wide, plots(game, 1)) == (60, [[418, 388]])
+    assert (wide, game.plots(1)) == (60, [[418, 388]])
 
 
 def test_a_silent_refusal_moves_the_building_and_says_so(game):
@@ -93,7 +56,7 @@ def test_a_silent_refusal_moves_the_building_and_says_so(game):
     (placed,) = game.ok("build", building="woodcutter", x=413, y=409)["at"]
 
     assert placed["refused_at"][0] == [413, 409]
-    assert plots(game, 3) == [[placed["x"] - 1, placed["y"] - 1]]
+    assert game.plots(3) == [[placed["x"] - 1, placed["y"] - 1]]
 
 
 def test_a_building_that_shows_late_is_not_built_twice(game, monkeypatch):
@@ -107,8 +70,8 @@ def test_a_building_that_shows_late_is_not_built_twice(game, monkeypatch):
     monkeypatch.setattr(game.session, "feedback", once_given_up)
 
     assert game.ok("build", building="woodcutter", x=413, y=409)["at"] == [{"x": 413, "y": 409}]
-    assert plots(game, 3) == [[412, 408]]
-    assert len([click for click in clicks(game) if 200 < click[2] < 864]) == 1
+    assert game.plots(3) == [[412, 408]]
+    assert len([click for click in game.clicks() if 200 < click[2] < 864]) == 1
 
 
 def test_a_refusal_is_quoted_and_a_wrong_building_is_not_taken_for_the_right_one(game):
@@ -119,7 +82,7 @@ def test_a_refusal_is_quoted_and_a_wrong_building_is_not_taken_for_the_right_one
     game.order("del game._choose")
 
     assert (refused.status, refused.text.endswith("It said: Not enough resources.")) == ("failed", True)
-    assert (wrong.status, "built a cathedral" in wrong.text, len(plots(game, 38))) == ("failed", True, 1)
+    assert (wrong.status, "built a cathedral" in wrong.text, len(game.plots(38))) == ("failed", True, 1)
 
 
 def test_an_older_message_is_not_taken_for_the_reason_and_reaches_the_model_once(game):
@@ -129,7 +92,7 @@ def test_an_older_message_is_not_taken_for_the_reason_and_reaches_the_model_once
     result = game.call("build", building="hovel", x=413, y=409, exact=True)
     game.order("realm.tick += 90; program.failing = 0.05")
 
-    assert (result.status, "It gave no reason." in result.text, plots(game, 1)) == ("failed", True, [])
+    assert (result.status, "It gave no reason." in result.text, game.plots(1)) == ("failed", True, [])
     (message,) = game.ok("status")["messages"]
     assert (message["text"], message["seconds_ago"] >= 3) == ("Older.", True)
     assert "messages" not in game.ok("status")
@@ -158,7 +121,7 @@ def test_an_older_message_is_not_taken_for_the_reason_and_reaches_the_model_once
 def test_what_cannot_work_is_refused_before_any_click(game, name, arguments, status, words):
     result = game.call(name, **arguments)
 
-    assert (result.status, words in result.text, clicks(game)) == (status, True, []), result
+    assert (result.status, words in result.text, game.clicks()) == (status, True, []), result
 
 
 def test_place_near_keeps_to_its_side_and_stops_when_the_wood_runs_out(game):
@@ -168,7 +131,7 @@ def test_place_near_keeps_to_its_side_and_stops_when_the_wood_runs_out(game):
 
     assert (result.status, len(json.loads(result.text)["at"])) == ("partial", 2)
     assert "5 wood_planks more" in result.text
-    assert [y + 4 < 394 for _, y in plots(game, 1)] == [True, True]
+    assert [y + 4 < 394 for _, y in game.plots(1)] == [True, True]
 
 
 def test_storage_grows_though_choosing_it_moves_the_camera(game):
@@ -176,7 +139,7 @@ def test_storage_grows_though_choosing_it_moves_the_camera(game):
 
     game.ok("expand_storage", kind="stockpile", side="down-right", count=2)
 
-    assert len(piles := plots(game, documented.STOCKPILE)) == 12
+    assert len(piles := game.plots(documented.STOCKPILE)) == 12
     assert all(x >= 410 for x, _ in piles[4:])
 
 
@@ -186,7 +149,7 @@ def test_an_older_reader_confirms_a_building_by_its_cost_or_the_count_of_structu
 
     game.ok("build", building="gallows" if hidden == ["buildings"] else "hovel", x=412, y=408)
 
-    assert len(plots(game, "62, 1")) == 1
+    assert len(game.plots("62, 1")) == 1
 
 
 def test_demolishing_takes_the_right_building_from_behind_the_keep(game):
@@ -195,8 +158,8 @@ def test_demolishing_takes_the_right_building_from_behind_the_keep(game):
     game.ok("demolish", x=395, y=394)
     hidden = game.call("demolish", x=398, y=393)
 
-    assert (plots(game, 1), plots(game, 4)) == ([], [[397, 392]])
-    assert (hidden.status, "keep hides" in hidden.text) == ("failed", True)
+    assert (game.plots(1), game.plots(4)) == ([], [[397, 392]])
+    assert (hidden.status, "keep at [400, 397] hides" in hidden.text) == ("failed", True)
 
 
 def test_a_workshop_is_set_and_inspected(game):
@@ -233,6 +196,14 @@ def test_sales_go_in_the_games_steps_while_taxes_land_with_each(game):
     assert (sold["sold"], sold["for_gold"], game.truth("realm.stock(4)")) == (40, 280, 65)
 
 
+def test_a_large_stock_sells_fifty_a_click(game):
+    game.order("realm.add(26, 410, 406, 5); realm.add(19, 416, 406, 4); realm.goods = {'13': 240}")
+
+    sold = game.ok("trade", action="sell", good="apples", units=40)
+
+    assert (sold["sold"], sold["for_gold"], game.truth("realm.gold")) == (50, 200, 1200)
+
+
 def test_buying_stops_at_the_last_gold_and_an_ignored_click_is_not_repeated(game):
     game.order("realm.add(26, 410, 406, 5); realm.gold = 500")
 
@@ -247,7 +218,7 @@ def test_buying_stops_at_the_last_gold_and_an_ignored_click_is_not_repeated(game
         10,
     )
     assert (no_room.status, "No granary has room" in no_room.text) == ("refused", True)
-    assert (ignored.status, clicks(game).count(["click", 1236, 998])) == ("failed", 1)
+    assert (ignored.status, game.clicks().count(["click", 1236, 998])) == ("failed", 1)
 
 
 def test_the_camera_goes_to_tiles_buildings_and_saved_views(game):

@@ -21,6 +21,7 @@ DATA = shipped()
         ("sell", 49, 0, 20, {"bread": -5}, 5),
         ("sell", 50, 0, 40, {"bread": -10}, 10),
         ("sell", 100, -8, 72, {"bread": -20}, 20),  # With a bribe.
+        ("sell", 200, 0, 200, {"bread": -50}, 50),
         ("sell", 49, 0, 40, {"bread": -2}, 10),  # A delivery of 8 came first.
         ("sell", 10, 20, 20, {}, 0),  # Taxes that look like the price.
         ("sell", 10, 0, 0, {"bread": -5}, 0),  # A meal.
