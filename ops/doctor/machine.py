@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import closing, redirect_stdout
 from importlib.metadata import version
 from typing import Literal
 
@@ -13,6 +14,8 @@ from longplay.ops.config import plugins
 from longplay.ops.config.home import Home
 from longplay.ops.outside.program import sandbox
 from longplay.producers import milestones
+from longplay.producers.backends.desktop.linux import xwayland
+from longplay.producers.backends.desktop.linux.display import Display
 from longplay.producers.models.registry import PROVIDERS
 from longplay.producers.watchdogs.watchdog import store_problem
 from longplay.schemas.errors import LongplayError
@@ -71,6 +74,8 @@ async def examine(home: Home) -> list[Check]:
         lack = "Needed for games in a window, unless you give --display. Get it: sudo apt-get install xvfb"
         path = find_program("Xvfb")
         checks.append(Check("Xvfb", "ok" if path else "note", path or lack))
+        if name := os.environ.get("DISPLAY"):
+            checks.append(display_check(name))
     checks.append(sandbox_check())
     for game in installed_games():
         checks.append(Check(game.name, "ok" if game.ready else "note", game.build or game.problem or ""))
@@ -83,6 +88,27 @@ async def examine(home: Home) -> list[Check]:
     if home.stop_file.exists():
         checks.append(Check("input", "missing", "It is blocked here. Run `longplay block --release`."))
     return checks
+
+
+def display_check(name: str) -> Check:
+    """Whether the user's own X display would hold back Longplay's input to a game there."""
+    try:
+        # python-xlib prints its warnings, which would spoil --json.
+        with redirect_stdout(sys.stderr), closing(Display(name, (0, 0)).connect()) as connection:
+            if not xwayland.serves(connection):
+                return Check("display", "ok", f"{name} is an X server that needs no permission for input.")
+            asks = xwayland.needs_permission(connection)
+    except LongplayError as error:
+        return Check("display", "note", str(error))
+    if asks is False:
+        words = "takes input without asking."
+    else:
+        words = (
+            f"{'holds' if asks else 'may hold'} input to a game until you allow remote interaction. "
+            "For unattended runs there, log in to an X11 session."
+        )
+    unseen = "Longplay cannot see Wayland's own windows, so keep them off the game."
+    return Check("display", "note", f"{name} is Xwayland, which {words} {unseen}")
 
 
 def sandbox_check() -> Check:

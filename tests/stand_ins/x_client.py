@@ -35,6 +35,7 @@ class XClient:
 def main(box, colour):
     from Xlib import XK, X, Xatom, display
     from Xlib.ext import shape
+    from Xlib.protocol.event import ClientMessage
 
     x = display.Display()
     root = x.screen().root
@@ -55,6 +56,12 @@ def main(box, colour):
             return way, names[x.keycode_to_keysym(event.detail, 0)]
         return way, event.detail, event.event_x, event.event_y
 
+    def tell_manager(message, word):
+        request = ClientMessage(
+            window=window, client_type=x.intern_atom(message), data=(32, [word, 0, 0, 0, 0])
+        )
+        root.send_event(request, event_mask=X.SubstructureRedirectMask | X.SubstructureNotifyMask)
+
     orders = {
         "events": lambda: None,
         "configure": lambda **changes: window.configure(**changes),
@@ -62,6 +69,8 @@ def main(box, colour):
         "focus": lambda: window.set_input_focus(X.RevertToPointerRoot, X.CurrentTime),
         "let_clicks_through": lambda: window.shape_rectangles(shape.SO.Set, shape.SK.Input, 0, 0, 0, []),
         "claim": lambda pid: window.change_property(x.intern_atom("_NET_WM_PID"), Xatom.CARDINAL, 32, [pid]),
+        "iconify": lambda: tell_manager("WM_CHANGE_STATE", 3),
+        "activate": lambda: tell_manager("_NET_ACTIVE_WINDOW", 2),
         "warp": lambda to: root.warp_pointer(*to),
         "hold_ctrl": lambda: x.xtest_fake_input(X.KeyPress, x.keysym_to_keycode(XK.XK_Control_L)),
         "frame": lambda child: x.create_resource_object("window", child).reparent(window, 20, 30),
@@ -77,7 +86,7 @@ def main(box, colour):
             window = create()
         x.sync()
         events = [x.next_event() for _ in range(x.pending_events())]
-        print(json.dumps([describe(e) for e in events if e.type != X.MappingNotify]), flush=True)
+        print(json.dumps([describe(e) for e in events if hasattr(e, "detail")]), flush=True)
 
 
 if __name__ == "__main__":

@@ -54,6 +54,8 @@ class AddressSpace(Protocol):
 class Surface(Protocol):
     """One process's window, for one thread at a time. Points are pixels of the screen."""
 
+    may_hold_input: bool  # Whether input passes through a desktop that may delay it, or wait for permission.
+
     def connected(self) -> AbstractContextManager[None]:
         """The block inside which every other call is made. It turns the system's errors into LostError."""
 
@@ -82,7 +84,8 @@ class Surface(Protocol):
 
     def has_focus(self) -> bool: ...
 
-    def bring_forward(self) -> None: ...
+    def bring_forward(self) -> None:
+        """Asks for the window to be raised and given the focus, which may come later or never."""
 
     def pointer(self) -> Point: ...
 

@@ -89,6 +89,7 @@ class GameProcess(Closable):
         self.window = Window.find(self.display, game.pid, size, timeout, self.check_running)
         self._resources.callback(self.window.close)
         self.window.bring_forward()
+        self.window.await_permission(launch.announce)
         self.freezer = Freezer(game.pid, guarded=isinstance(self, AttachedProcess))
         self._resources.callback(self.freezer.close)
         if not self.display.private:

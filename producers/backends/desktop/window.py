@@ -1,25 +1,30 @@
 """A game's window: finding it, capturing it, and the checks that come before any input."""
 
+import logging
+import math
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from longplay.broker.system.polling import poll
 from longplay.producers.backends.closable import Closable
-from longplay.producers.backends.desktop import running, system
+from longplay.producers.backends.desktop import held_input, running, system
 from longplay.producers.backends.desktop.display import Display
 from longplay.producers.backends.desktop.keys import Chord
 from longplay.producers.backends.desktop.platform_api import LostError, Point, Surface
 from longplay.producers.game import InputBlockedError, UnreadableError
-from longplay.schemas.errors import LongplayError
+from longplay.schemas.errors import LongplayError, UsageError
+from longplay.schemas.game import Input
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 __all__ = ["Point", "Window"]
 
+logger = logging.getLogger("longplay")
 _POINTER_LOOKS = 15
+_ASK_AGAIN_SECONDS = 1
 
 
 class Window(Closable):
@@ -30,6 +35,8 @@ class Window(Closable):
         self.pid = pid
         self.size = surface.size()
         self._surface = surface
+        self._pending: held_input.PendingMove | None = None
+        self._focus_seconds = 0.0  # Inside `keeping_focus`, how long that may take.
         self._resources.callback(surface.close)
 
     @classmethod
@@ -67,6 +74,12 @@ class Window(Closable):
             surface.close()
             raise
 
+    def take_largest(self) -> None:
+        """Follows a game that is starting, which may yet resize its window or open a larger one."""
+        with self._reading() as surface:
+            if surface.search(None):
+                self.size = surface.size()
+
     def capture(self) -> "Image":
         """The window's own pixels. Raises UnreadableError while it is hidden or resized."""
         from mss import ScreenShotError  # Both are slow to import, and few commands capture.
@@ -100,12 +113,65 @@ class Window(Closable):
     def bring_forward(self) -> None:
         """Asks for the focus, which the system may refuse. For the start alone: later, a person has it."""
         with self._connected() as surface:
+            if not surface.is_shown():
+                surface.search(self.size)  # It may have been replaced. If it is minimised, it is restored.
             surface.bring_forward()
+
+    @contextmanager
+    def keeping_focus(self, seconds: float = 60) -> Iterator[None]:
+        """A block for a game's start, in which `verify` brings the window back before it gives up."""
+        self._focus_seconds = seconds
+        try:
+            yield
+        finally:
+            self._focus_seconds = 0
+
+    def await_permission(self, announce: Callable[[Input], None], seconds: float = 120) -> None:
+        """Returns once a move has shown that input arrives. A Wayland desktop may first ask a person."""
+        if not self._surface.may_hold_input:
+            return
+        x, y = self.size[0] // 2, self.size[1] // 2
+        if held_input.is_near(self.pointer(), (x, y)):
+            x += 3 * held_input.ROUNDING
+        announce(Input("move", ((x, y),)))
+        with self._connected() as surface:
+            target = self._screen_point((x, y))
+            self._pending = held_input.PendingMove(surface, target)
+            surface.send_motion(target)
+        if not poll(self._input_arrives, held_input.SECONDS):
+            logger.warning("%s", held_input.REASON)
+            if not poll(self._input_arrives, seconds, 0.1):
+                raise UsageError(held_input.REASON)
+            self.bring_forward()  # The question took the focus.
 
     def verify(self, *points: Point) -> None:
         """Raises InputBlockedError unless keys, and the mouse at these points, would reach the game alone."""
+        if self._focus_seconds:
+            self._regain(points, self._focus_seconds)
+        self._verify(points)
+
+    def _regain(self, points: tuple[Point, ...], seconds: float) -> None:
+        """Asks for the window to be brought forward until `_verify` passes, or the time is up."""
+
+        def passes() -> bool:
+            self._verify(points)
+            return True
+
+        if poll(passes, 0, ignore=(InputBlockedError,)):
+            return
+        for asked in range(math.ceil(seconds / _ASK_AGAIN_SECONDS)):
+            with suppress(LostError):
+                self.bring_forward()
+            if poll(passes, _ASK_AGAIN_SECONDS, ignore=(InputBlockedError,)):
+                return
+            if asked == 1:
+                logger.warning("The game's window does not come to the front. Click its title bar.")
+
+    def _verify(self, points: tuple[Point, ...]) -> None:
         with self._connected() as surface:
             left, top = self._locate()
+            if not self._input_arrives():
+                raise InputBlockedError(held_input.REASON)
             for x, y in points:
                 if not (0 <= x < self.size[0] and 0 <= y < self.size[1]):
                     raise InputBlockedError(
@@ -147,7 +213,14 @@ class Window(Closable):
 
     def send_motion(self, point: Point) -> None:
         with self._connected() as surface:
-            surface.send_motion(self._screen_point(point))
+            target = self._screen_point(point)
+            start = surface.pointer() if surface.may_hold_input else target
+            surface.send_motion(target)
+        if held_input.is_near(start, target):
+            return
+        if not poll(lambda: self._has_left(start), held_input.SECONDS, 0.002):
+            self._pending = held_input.PendingMove(self._surface, target)
+            raise InputBlockedError(held_input.REASON)
 
     def send_button(self, button: str, down: bool) -> None:
         with self._connected() as surface:
@@ -156,6 +229,17 @@ class Window(Closable):
     def send_key(self, code: int, down: bool) -> None:
         with self._connected() as surface:
             surface.send_key(code, down)
+
+    def _input_arrives(self) -> bool:
+        """False from when a move is held back until it is seen to arrive."""
+        with self._connected():
+            if self._pending and self._pending.has_arrived():
+                self._pending = None
+            return self._pending is None
+
+    def _has_left(self, point: Point) -> bool:
+        with self._connected() as surface:
+            return surface.pointer() != point
 
     @contextmanager
     def _connected(self) -> Iterator[Surface]:

@@ -76,7 +76,6 @@ class ClockRates(Value, frozen=True):
 class MenuDelays(Value, frozen=True):
     """Real seconds: waits for what no sample shows, and from `effect` on, limits."""
 
-    startup: Seconds
     move: Seconds
     press: Seconds
     key: Seconds
@@ -92,6 +91,7 @@ class MenuDelays(Value, frozen=True):
     trade: Positive
     save: Positive
     load: Positive
+    startup: Seconds
 
 
 class GroundFlags(Value, frozen=True):
@@ -138,6 +138,20 @@ class ButtonPixels(Value, frozen=True):
     height_a_row: Positive
 
 
+class Mark(Value, frozen=True):
+    """A colour that a screen has, or else lacks, at each of some pixels."""
+
+    colour: Annotated[str, Meta(pattern=r"^#[0-9a-fA-F]{6}\Z")]
+    at: Annotated[tuple[Pixel, ...], Meta(min_length=1)]
+    lacks: bool = False
+
+
+class Screens(Value, frozen=True):
+    tolerance: Annotated[int, Meta(ge=0, le=255)]
+    main_menu: Annotated[tuple[Mark, ...], Meta(min_length=1)]
+    load_dialog: Annotated[tuple[Mark, ...], Meta(min_length=1)]
+
+
 class StrongholdData(Value, frozen=True):
     """All of data.toml, whose comments explain the keys."""
 
@@ -157,6 +171,7 @@ class StrongholdData(Value, frozen=True):
     heap: HeapLimits
     keys: dict[str, str]
     pixels: ButtonPixels
+    screens: Screens
     tabs: dict[str, Pixel]
     pages: dict[str, Pixel]
     types: dict[str, tuple[int, ...]]

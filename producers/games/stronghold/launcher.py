@@ -17,9 +17,11 @@ from longplay.broker.system.polling import poll
 from longplay.producers.backends.desktop import running, system
 from longplay.producers.backends.desktop.display import Display
 from longplay.producers.backends.desktop.guardian import Guardian
+from longplay.producers.backends.desktop.linux import container
 from longplay.producers.backends.desktop.window import Window
 from longplay.producers.backends.desktop.window_location import WindowLocation
-from longplay.producers.game import GameExitedError, Launch
+from longplay.producers.game import GameExitedError, Launch, UnreadableError
+from longplay.producers.games.stronghold import screens
 from longplay.producers.games.stronghold.data import SCREEN, StrongholdData
 from longplay.schemas.base import Value
 from longplay.schemas.errors import LongplayError, UsageError
@@ -58,26 +60,62 @@ class RunningGame:
         self, settings: StrongholdSettings, data: StrongholdData, launch: Launch, stack: ExitStack
     ) -> None:
         system.require_supported()
-        self.process = game = _find(data.program) or _start(settings, data, launch, stack)
+        found = _find(data.program)
+        self.process = game = found or _start(settings, data, launch, stack)
         self.folder = _folder(game, settings, data)
-        ready = min(game.create_time(), time.time()) + data.seconds.startup
-        poll(lambda: _is_gone(game) or time.time() >= ready, data.seconds.startup, _POLL_SECONDS)
         self.check()
         display = stack.enter_context(closing(Display.of(game.pid, launch.display)))
-        self.window = stack.enter_context(closing(Window.find(display, game.pid, check=self.check)))
-        width, height = self.window.size
-        if abs(width / height - SCREEN[0] / SCREEN[1]) > 0.01:
-            raise UsageError(
-                f"The game's window is {width}x{height}. Set a 16:9 size in its options, such as 1920x1080."
+        window = Window.find(display, game.pid, timeout=_START_SECONDS, check=self.check)
+        self.window = stack.enter_context(closing(window))
+        # The owner's own game may be in a map, which the reader will tell. It gets only the rest of its time.
+        age = max(0, time.time() - game.create_time()) if found else 0
+        problem = self._await_menu(data, data.seconds.startup - age)
+        if size_problem := _size_problem(window):
+            raise UsageError(size_problem)
+        if problem and not found:
+            raise LongplayError(
+                f"The game showed no main menu in {data.seconds.startup:g} s. {problem} "
+                "If it is only slow, raise `startup` under [seconds] in `corrections`."
             )
         # Footage has a connection of its own, so that no click waits for a frame while game time runs.
-        self.filmed = stack.enter_context(closing(Window.find(display, game.pid, self.window.size)))
-        self.window.bring_forward()
-        WindowLocation(display.name, game.pid, self.window.size).save(launch.folder)
+        self.filmed = stack.enter_context(closing(Window.find(display, game.pid, window.size)))
+        window.bring_forward()
+        window.await_permission(launch.announce)
+        WindowLocation(display.name, game.pid, window.size).save(launch.folder)
+
+    def _await_menu(self, data: StrongholdData, seconds: float) -> str | None:
+        """Waits out the opening screens. Returns why the window is still not taken for the main menu."""
+        problem: str | None = None
+        warned: set[str] = set()
+
+        def is_at_menu() -> bool:
+            nonlocal problem
+            self.check()
+            try:
+                self.window.take_largest()
+                picture = self.window.capture()
+            except UnreadableError as error:
+                problem = str(error)
+                return False
+            if (size_problem := _size_problem(self.window)) and size_problem not in warned:
+                warned.add(size_problem)
+                logger.warning("%s Waiting, in case it changes by itself.", size_problem)
+            problem = size_problem or screens.mismatch(picture, "main_menu", data.screens)
+            return problem is None
+
+        screens.poll_in_front(self.window, is_at_menu, seconds)
+        return problem
 
     def check(self) -> None:
         """Raises GameExitedError if the game has gone."""
         running.require(self.process)
+
+
+def _size_problem(window: Window) -> str | None:
+    width, height = window.size
+    if abs(width / height - SCREEN[0] / SCREEN[1]) <= 0.01:
+        return None
+    return f"The game's window is {width}x{height}. Set a 16:9 size in its options, such as 1920x1080."
 
 
 def _find(program: str) -> psutil.Process | None:
@@ -101,7 +139,7 @@ def _start(
             f"The game is not running, and {settings.start[0]!r} was not found. "
             "Start the game yourself, or correct `start` in [game]."
         )
-    logger.info("Starting the game, which takes about %g s.", data.seconds.startup)
+    logger.info("Starting the game, which takes about a minute.")
     variables = children.bare_environment(desktop_environment(launch.display))
     with (launch.folder / "game.log").open("wb") as log:
         starter = children.start(settings.start, env=variables, stdout=log, stderr=subprocess.STDOUT)
@@ -134,7 +172,7 @@ def _folder(game: psutil.Process, settings: StrongholdSettings, data: Stronghold
     home = Path.home()
     with suppress(psutil.Error, KeyError):
         home = Path(game.environ()["STEAM_COMPAT_DATA_PATH"], _PROTON_HOME)
-    folder = Path(settings.folder) if settings.folder else home / data.folder
+    folder = Path(settings.folder) if settings.folder else container.outside(game.pid, home / data.folder)
     if not (folder / "Saves").is_dir():
         raise UsageError(f"{folder} has no Saves. Set `folder` in [game] to the one with settings.cfg in it.")
     return folder

@@ -17,9 +17,9 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from longplay.broker.system.polling import poll
-from longplay.producers.game import UnreadableError
-from longplay.producers.games.stronghold.data import SCREEN
+from longplay.producers.games.stronghold import screens
 from longplay.producers.games.stronghold.interface import Interface
+from longplay.producers.games.stronghold.loading import LoadDialog
 from longplay.producers.games.stronghold.observation import Observation, Tile
 from longplay.schemas.errors import LongplayError, UsageError
 
@@ -29,12 +29,9 @@ if TYPE_CHECKING:
 logger = logging.getLogger("longplay")
 _PREFIX = "longplay"
 _LONGEST_NAME = 32
-_MENU_TRIES = 5
 _POLL_SECONDS = 0.1
 _LIKENESS = 6  # The mean difference in brightness, of 255, below which two pictures show the same screen.
 _STILLNESS = 1  # And below which a dialog has stopped filling.
-_LINE = 24  # Pixels above and below a control in which its change is looked for.
-_CARET = 16  # A change in fewer columns of pixels may be a blinking caret.
 
 
 class SessionState(msgspec.Struct):
@@ -80,28 +77,10 @@ class SaveMenus:
 
     def load(self, file: bytes) -> Observation:
         """Loads a save from the main menu, and returns the first sample of it."""
-        ui, pixels, seconds = self._ui, self._pixels, self._seconds
         copy = self._new_path()
         copy.write_bytes(file)
         try:
-            menu = self._picture()
-            for _ in range(_MENU_TRIES):  # The menu shows before it takes input.
-                ui.click(pixels.load, seconds.menu)
-                if not self._shows(menu):
-                    break
-            ui.click(pixels.load_search, seconds.field)
-            # Unless the search took the name, the first row is one of the owner's saves.
-            with self._changing("load_search", "The search for the save did not take its name"):
-                ui.controls.type(copy.stem, trusted=True)
-            time.sleep(seconds.menu)
-            ui.click(pixels.load_row, seconds.tab)
-            ui.click(pixels.load_confirm)
-            return ui.reader.after(time.monotonic(), seconds.load).seen
-        except UnreadableError as error:
-            raise LongplayError(
-                f"The save did not load. {error} Check that the game was at its main menu, "
-                "and `startup` and the `load` pixels in the data file."
-            ) from None
+            return LoadDialog(self._ui).load(copy.stem)
         finally:
             copy.unlink(missing_ok=True)
 
@@ -139,18 +118,7 @@ class SaveMenus:
     @contextmanager
     def _changing(self, control: str, problem: str) -> Iterator[None]:
         """Checks that the input sent inside changes the window's line on which this one of [pixels] lies."""
-        from PIL import ImageChops  # It is slow to import, and few commands get here.
-
-        window, middle = self._ui.controls.window, getattr(self._pixels, control)[1]
-        scale = window.size[0] / SCREEN[0]
-        line = 0, round((middle - _LINE) * scale), window.size[0], round((middle + _LINE) * scale)
-        before = window.capture().crop(line).convert("L")
-
-        def has_changed() -> bool:
-            change = ImageChops.difference(before, window.capture().crop(line).convert("L"))
-            columns, _ = change.point(lambda level: level > _LIKENESS).getprojection()
-            return sum(columns) >= _CARET * scale
-
+        has_changed = screens.watch_line(self._ui.controls.window, getattr(self._pixels, control)[1])
         yield
         if not self._wait_until(has_changed):
             raise LongplayError(f"{problem}. Check `{control}` and the pixels before it in the data file.")

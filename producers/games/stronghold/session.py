@@ -8,7 +8,6 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from typing import Literal
 
-from longplay.broker.system.polling import poll
 from longplay.producers import game
 from longplay.producers.backends.desktop.controls import Controls, KeyPolicy
 from longplay.producers.backends.desktop.session import DesktopSession
@@ -32,7 +31,6 @@ logger = logging.getLogger("longplay")
 KEYS = KeyPolicy(allowed=("z", "x"))  # Zoom. Others pause, change speed, open menus or turn the map.
 _MULTIPLAYER = re.compile(r"\bmultiplayerGame=1\b")
 _FIRST_LINES = 8  # So many failed samples in a row mean a menu, not bad luck.
-_FOCUS_SECONDS = 60
 _FEEDBACK = ("Panel_Feedback", "Feedback_1")  # The channels on which the game answers a click.
 
 
@@ -57,12 +55,11 @@ class StrongholdSession(DesktopSession, game.ClockSession):
             self._require_main_menu()
             controls = Controls(running.window, KEYS, self._announce)
             super().__init__(controls, lambda: self._resources.close(), running.filmed)
-            if why := controls.blocked():
-                logger.warning("%s", why)
-                poll(lambda: not controls.blocked(), _FOCUS_SECONDS, interval=0.1)
             self.ui = Interface(controls, self.reader, data, read_hotkeys(running.folder, data.keys))
             self.clock = KeyClock(self.ui)
-            self._begin(self._load())
+            with running.window.keeping_focus():  # Steam's window may take it during a load.
+                self._begin(self._load())
+                running.window.verify()
             self._resources: ExitStack = stack.pop_all()
 
     def _start_reader(self) -> StreamReader[Observation]:

@@ -13,11 +13,13 @@ from longplay.producers.game import Launch
 from longplay.producers.games.stronghold.data import shipped
 from longplay.producers.games.stronghold.game import GAME
 from stand_ins.stronghold import interface, realm
+from support import desktops
 
 HERE = Path(__file__).parent
 _FOLDER = (
     "pfx/drive_c/users/steamuser/AppData/LocalLow/Firefly Studios/Stronghold Crusader Definitive Edition"
 )
+_PREFIX_INSIDE = "/run/steam/compatdata"
 _WAITS = (
     "move",
     "press",
@@ -36,7 +38,19 @@ _WAITS = (
 class Installed:
     """With a `haste` above 1, the stand-in's delays and the adapter's waits are both divided by it."""
 
-    def __init__(self, root, display, haste=10, size=(960, 540), speed=40, save=(), corrections="", **quirks):
+    def __init__(
+        self,
+        root,
+        display,
+        haste=10,
+        size=(960, 540),
+        speed=40,
+        save=(),
+        corrections="",
+        startup=30,
+        contained=False,
+        **quirks,
+    ):
         self.root, self.folder, self.posted = root, root / _FOLDER, []
         self.saves, self.program = self.folder / "Saves", f"Crusader {uuid.uuid4().hex[:8]}.exe"
         self.saves.mkdir(parents=True)
@@ -46,7 +60,7 @@ class Installed:
         waits = "".join(f"{name} = {getattr(shipped().seconds, name) / haste}\n" for name in _WAITS)
         hurried = f"{waits}speed_check = 0.75\npause = 0.5\nsave = 3\n" if haste > 1 else ""
         (root / "corrections.toml").write_text(
-            f'program = "{self.program}"\n[seconds]\nstartup = 0\n{hurried}{corrections}',
+            f'program = "{self.program}"\n[seconds]\nstartup = {startup}\n{hurried}{corrections}',
             encoding="utf-8",
         )
         variables = display.environment | {
@@ -54,11 +68,16 @@ class Installed:
             "PYTHONHOME": sys.base_prefix,
             "PYTHONPATH": f"{HERE.parents[1]}:{sysconfig.get_path('purelib')}",
         }
+        container = []
+        if contained:  # As in Steam's, where the cookie and the prefix have paths that mean nothing outside.
+            container = desktops.in_container(display, binds=[(root, _PREFIX_INSIDE)])
+            variables |= {"XAUTHORITY": desktops.COOKIE_INSIDE, "STEAM_COMPAT_DATA_PATH": _PREFIX_INSIDE}
         options = json.dumps({"width": size[0], "height": size[1], "haste": haste, "speed": speed} | quirks)
         self.options = {
             "reader": [sys.executable, "-ISB", str(HERE / "reader.py"), str(self.folder), str(haste)],
             # As under Proton, only the first word of its command line names the game.
             "start": [
+                *container,
                 *("env", *(f"{name}={value}" for name, value in variables.items())),
                 *("bash", "-c", 'exec -a "$0" "$@"', f"Z:\\Games\\{self.program}", sys.executable),
                 *("-S", "-m", "stand_ins.stronghold.program", str(self.folder), options),

@@ -7,7 +7,7 @@ import json
 import math
 from functools import partial
 
-from stand_ins.stronghold import documented, images, realm
+from stand_ins.stronghold import documented, images, menus, realm
 from stand_ins.stronghold.documented import KINDS
 
 SKEW = 19, 9  # Pixels by which the view is off the documented formula.
@@ -30,7 +30,14 @@ class Interface:
         self.loaded, self.bookmarks, self.pointer, self.messages = "", {}, (0, 0), {}
         self.now, self.ready_at, self.due, self.owed_ticks = 0.0, 0.0, [], 0.0
         self.quirks = set()  # Misbehaviour that a test has asked for.
+        self.screens_clicked = set()
         self.journal, self.wide, self.high = [], 30, 68
+
+    def boot(self, now, seconds):
+        """Shows the opening screens for so many real seconds, and then a menu that is deaf at first."""
+        self.now, self.screen = now, menus.OPENING[0]
+        for step, screen in enumerate((*menus.OPENING[1:], "main"), 1):
+            self.later(self.haste * seconds * step / len(menus.OPENING), partial(self._set, 4, screen=screen))
 
     def later(self, seconds, effect):
         self.due.append((self.now + seconds / self.haste, effect))
@@ -101,7 +108,7 @@ class Interface:
     def _menu_buttons(self):
         focus = partial(self._set, is_typing=True)
         return {
-            "main": [((670, 1018), "Load Game", partial(self._open, "load", ""))],
+            "main": [((670, 1018), "Load Game", self._open_load)],
             "load": [
                 ((1178, 976), f"Search: {self.text}", focus),
                 ((900, 261), "First row", self._pick),
@@ -109,7 +116,7 @@ class Interface:
             ],
             "options": [((958, 298), "Save", partial(self._open, "save", self.loaded))],
             "save": [((600, 496), f"Name: {self.text}", focus), ((474, 742), "Save", self._save)],
-        }[self.screen]
+        }.get(self.screen, [])
 
     def _panel_buttons(self):
         kind, world = self.panel["type"], self.realm
@@ -138,6 +145,7 @@ class Interface:
 
     def click(self, point, button):
         self.journal.append(["click", *map(round, point)])
+        self.screens_clicked.add(self.screen)
         if self.now < self.ready_at or "deaf" in self.quirks:
             return
         if button == 3:
@@ -153,7 +161,9 @@ class Interface:
         self.journal.append(["key", name])
         if "no Escape" in self.quirks or (self.is_typing and name != "Escape" and "no typing" in self.quirks):
             return
-        if self.is_typing and name != "Escape":
+        if "lose a letter" in self.quirks and len(self.text) == 4:
+            self.quirks.remove("lose a letter")
+        elif self.is_typing and name != "Escape":
             if name == "BackSpace":
                 self.text = self.text[:-1]
             elif len(name) == 1:
@@ -195,6 +205,13 @@ class Interface:
 
     def _open(self, screen, text):
         self._set(0 if screen == "map" else 1.5, screen=screen, text=text, is_typing=False)
+
+    def _open_load(self):
+        if "notice" in self.quirks:  # Another screen comes first, for a while.
+            self._open("notice", "")
+            self.later(8, partial(self._open, "load", ""))
+        else:
+            self._open("load", "")
 
     def _show(self, building):
         self._set(0.6, panel=building, page=None, good=None, placing=None, demolishing=False)

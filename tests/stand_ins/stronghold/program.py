@@ -7,11 +7,12 @@ import socket
 import sys
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from Xlib import XK, X, display
 
-from stand_ins.stronghold import documented, images, realm
+from stand_ins.stronghold import documented, images, menus, realm
 from stand_ins.stronghold.interface import Interface
 
 _COLOURS = {
@@ -60,7 +61,7 @@ class Watcher:
 
 
 class Program:
-    def __init__(self, folder, width, height, haste, speed, multiplayer=False, quirks=()):
+    def __init__(self, folder, width, height, haste, speed, multiplayer=False, quirks=(), boot=0):
         self.game, self.size, self.scale = Interface(folder, haste, speed), (width, height), width / 1920
         self.game.quirks = set(quirks)
         self.is_multiplayer, self.failing, self.hidden, self.watchers = multiplayer, 0.05, (), []
@@ -73,8 +74,16 @@ class Program:
         self.window = screen.root.create_window(0, 0, width, height, 0, X.CopyFromParent, event_mask=mask)
         self.canvas = self.window.create_pixmap(width, height, screen.root_depth)
         self.pen = self.window.create_gc(font=self.x.open_font("fixed"), graphics_exposures=False)
+        if boot:
+            self.game.boot(time.monotonic(), boot)
+            self.window.configure(width=width // 2, height=width // 2)  # Until it has read its settings.
+            resize = partial(self.window.configure, width=width, height=height)
+            self.game.later(haste * boot / 4, resize)
         self.window.map()
-        self.window.set_input_focus(X.RevertToPointerRoot, X.CurrentTime)
+        if (
+            not screen.root.get_attributes().all_event_masks & X.SubstructureRedirectMask
+        ):  # No window manager.
+            self.window.set_input_focus(X.RevertToPointerRoot, X.CurrentTime)
         self.moved_at, self.pressed_at, self.drawn = 0, None, None
 
     def run(self):
@@ -142,13 +151,13 @@ class Program:
         lines = ["Stand-in for Stronghold Crusader", *(text for _, text in game.messages)]
         if world:
             lines[0] += f"  gold {world.gold}  people {world.population}  {'PAUSED' if game.paused else ''}"
-        state = game.screen, buttons, lines, (world.camera, len(world.buildings)) if world else None
+        boxes = menus.boxes(game.screen, int(time.monotonic() * 10))
+        state = boxes, buttons, lines, (world.camera, len(world.buildings)) if world else None
         if self.drawn == state:
             return
         self.drawn = state
-        self.box(
-            {"map": 0xC8A868, "main": 0x503020, "save": 0x404880}.get(game.screen, 0x284848), 0, 0, 1920, 1080
-        )
+        for box in boxes:
+            self.box(*box)
         if game.screen == "map":
             self.draw_map()
         for (x, y), label in buttons:

@@ -18,19 +18,29 @@ import psutil
 
 from longplay.broker.system import children
 from longplay.producers.backends.closable import Closable
+from longplay.producers.backends.desktop.linux import container
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.text import one_line
 
 _START_SECONDS = 60
 _FAMILY_LOCAL = 256
 _ENVIRONMENT_LOCK = threading.Lock()
+_CHECK_THE_NAME = "Check its name and XAUTHORITY, or give no display to get a private one."
+_JOIN_ITS_SESSION = "Run Longplay in the game's desktop session, or give its --display and XAUTHORITY."
 
 
 class Display(Closable):
     """An X display. With no name, it is a new Xvfb of that size, closed to all but its cookie's holder."""
 
-    def __init__(self, name: str | None, size: tuple[int, int], authority: str | None = None) -> None:
+    def __init__(
+        self,
+        name: str | None,
+        size: tuple[int, int],
+        authority: str | None = None,
+        remedy: str = _CHECK_THE_NAME,
+    ) -> None:
         super().__init__()
+        self._remedy = remedy  # For when it cannot be opened.
         self.private = name is None
         # Named outright, because the game gets another HOME.
         self._authority = authority or os.environ.get("XAUTHORITY") or str(Path.home() / ".Xauthority")
@@ -40,14 +50,22 @@ class Display(Closable):
 
     @classmethod
     def of(cls, pid: int, name: str | None) -> "Display":
-        """The display of a game that was started by someone else, unless another is named."""
+        """The display of a game that was started by someone else, unless another is named.
+
+        It is opened with the game's cookie, or else with this user's own.
+        """
         variables: dict[str, str] = {}
         with suppress(psutil.Error):
             variables = psutil.Process(pid).environ()
-        name = name or variables.get("DISPLAY") or os.environ.get("DISPLAY")
+        if not name and (theirs := variables.get("DISPLAY")):
+            name = container.display_name(pid, theirs)
+        name = name or os.environ.get("DISPLAY")
         if not name:
             raise UsageError(f"Process {pid} names no X display. Give the game's with --display.")
-        return cls(name, (0, 0), variables.get("XAUTHORITY"))
+        if authority := variables.get("XAUTHORITY"):
+            with suppress(UsageError):  # Its cookie may be for another display, or for another number.
+                return cls(name, (0, 0), str(container.outside(pid, authority)))
+        return cls(name, (0, 0), remedy=_JOIN_ITS_SESSION)
 
     @property
     def environment(self) -> dict[str, str]:
@@ -56,16 +74,17 @@ class Display(Closable):
 
     def connect(self) -> Any:
         """A new python-xlib connection, for one thread at a time."""
-        from Xlib import display, error  # It is slow to import, and is installed only on Linux.
+        from Xlib import error  # It is slow to import, and is installed only on Linux.
+
+        from longplay.producers.backends.desktop.linux.connection import Connection
 
         try:
             with self.authorised():
                 # Without the prefix, python-xlib tries TCP when the local socket is missing.
-                return display.Display(f"unix/{self.name}" if self.name.startswith(":") else self.name)
+                return Connection(f"unix/{self.name}" if self.name.startswith(":") else self.name)
         except (error.DisplayError, error.ConnectionClosedError, OSError) as problem:
             raise UsageError(
-                f"Cannot open X display {self.name!r} ({one_line(str(problem))}). "
-                "Check its name and XAUTHORITY, or give no display to get a private one."
+                f"Cannot open X display {self.name!r} ({one_line(str(problem))}). {self._remedy}"
             ) from None
 
     @contextmanager

@@ -7,7 +7,9 @@ from typing import Any
 from mss import MSS, ScreenShotError
 from Xlib import XK, X, error
 from Xlib.ext import composite, res
+from Xlib.protocol.event import ClientMessage
 
+from longplay.producers.backends.desktop.linux import xwayland
 from longplay.producers.backends.desktop.linux.display import Display
 from longplay.producers.backends.desktop.platform_api import LostError, Point, largest
 from longplay.producers.game import GameExitedError
@@ -15,6 +17,7 @@ from longplay.schemas.errors import UsageError
 
 _EXTENSIONS = ("XTEST", "X-Resource", "Composite")
 _BUTTONS = {"left": 1, "middle": 2, "right": 3, "wheel up": 4, "wheel down": 5}
+_FROM_PAGER = 2  # A request in the user's name, which no rule against focus stealing refuses.
 _UNICODE_KEYSYMS = 0x1000000
 _KEYSYMS = {
     "ctrl": "Control_L",
@@ -41,6 +44,7 @@ class X11Surface:
         if missing := [name for name in _EXTENSIONS if not self._x.has_extension(name)]:
             self.close()
             raise UsageError(f"Display {display.name} lacks {missing[0]}. Use a private display instead.")
+        self.may_hold_input = not display.private and xwayland.serves(self._x)
         if display.private:  # Tells `longplay overlay` to keep off: whatever is shown here is captured.
             mark = self._x.intern_atom("_LONGPLAY_CAPTURED_WHOLE")
             self._root.change_property(mark, mark, 8, b"1")
@@ -113,7 +117,18 @@ class X11Surface:
         return self._is_ours(self._x.get_input_focus().focus)
 
     def bring_forward(self) -> None:
-        """Left to the window manager, which gives a new window the focus by itself."""
+        if self._display.private:  # Only the game is there, and `has_focus` gives it the focus.
+            return
+        managed = X.SubstructureRedirectMask
+        if self._root.get_attributes().all_event_masks & managed:  # A window manager is running.
+            activate = self._x.intern_atom("_NET_ACTIVE_WINDOW")
+            words = (32, [_FROM_PAGER, X.CurrentTime, 0, 0, 0])
+            request = ClientMessage(window=self._handle, client_type=activate, data=words)
+            self._root.send_event(request, event_mask=managed | X.SubstructureNotifyMask)
+        elif self.is_shown() and not self.has_focus():
+            self._handle.configure(stack_mode=X.Above)
+            self._handle.set_input_focus(X.RevertToPointerRoot, X.CurrentTime)
+        self._x.sync()
 
     def pointer(self) -> Point:
         pointer = self._root.query_pointer()

@@ -84,6 +84,8 @@ class _Input(ctypes.Structure):
 class Win32Surface:
     """A `Surface` on a window's client area, in the screen's real pixels."""
 
+    may_hold_input = False
+
     def __init__(self, display: object, pid: int) -> None:
         self._pid = pid
         self._user = library("user32")

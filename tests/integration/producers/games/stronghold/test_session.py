@@ -21,7 +21,12 @@ STOCKED = {"to_come": {"10": 44}, "goods": {"2": 90}}
     ("setup", "error", "words"),
     [
         ({"multiplayer": True}, LongplayError, "multiplayer"),
-        pytest.param({"size": (1024, 768)}, UsageError, "1024x768. Set a 16:9 size", marks=pytest.mark.heavy),
+        pytest.param(
+            {"size": (1024, 768), "startup": 1},
+            UsageError,
+            "1024x768. Set a 16:9 size",
+            marks=pytest.mark.heavy,
+        ),
         pytest.param(
             {"save": {"map_name": "Hill"}}, UsageError, "of the map 'Hill'", marks=pytest.mark.heavy
         ),
@@ -58,7 +63,7 @@ def test_a_game_that_cannot_be_played_is_named_and_ended(display, tmp_path, setu
 
 @pytest.mark.heavy
 def test_a_game_that_its_owner_started_is_left_running_and_must_be_at_its_menu(display, tmp_path):
-    installed = Installed(tmp_path, display)
+    installed = Installed(tmp_path, display, startup=5)
     owners = children.start(installed.options["start"])
     try:
         wait_for((installed.folder / "port").exists)

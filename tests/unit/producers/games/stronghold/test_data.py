@@ -44,6 +44,8 @@ def test_corrections_change_the_score_the_guide_the_scenarios_and_the_build(tmp_
         ("buildings.hovle.wood = 5", r"\[buildings.hovle\].*missing"),
         ('buildings.hovel.tab = "twon"', "Did you mean 'town'"),
         ('keys.pause = "the pause key"', "pause"),
+        ('screens.main_menu = [{ colour = "black", at = [[1, 2]] }]', r"main_menu\[0\].colour"),
+        ("screens.load_dialog = []", "load_dialog"),
         ("format = 2", "format"),
         ("[pixels", "not valid TOML"),
     ],
