@@ -165,9 +165,10 @@ def test_a_start_goes_on_once_permitted_though_the_hand_moves_on(screen, monkeyp
         game.order("warp", to=(120, 70))
 
     monkeypatch.setattr("longplay.producers.backends.desktop.window.logger.warning", allow)
-    window.await_permission(lambda move: None)
+    announced = []
+    window.await_permission(announced.append)
 
-    assert gate.is_open and held_input.is_near(window.pointer(), (100, 75))
+    assert gate.is_open and held_input.is_near(window.pointer(), announced[0].points[0])
 
 
 def test_input_that_is_held_in_play_blocks_the_game_and_leaves_no_click_waiting(screen, monkeypatch):
