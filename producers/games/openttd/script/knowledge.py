@@ -54,7 +54,7 @@ class Notes(Struct):
     barred: dict[
         str, int
     ] = {}  # Places and projects that failed, and the day until which they are left alone.
-    stations: dict[str, int] = {}  # How many were built, by their kind and town.
+    stations: dict[str, int] = {}  # How many were built, by their kind and place.
     opened: dict[str, int] = {}  # The day of the last new route, by its cargo and source.
     changed: dict[str, int] = {}  # The day of the last purchase or sale, by route.
     small_airports: list[int] = []

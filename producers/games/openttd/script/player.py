@@ -19,7 +19,7 @@ MODEL_FACING = False
 _FIRST_DAY = datetime.date(1950, 1, 1)
 _TENDING_DAYS = 60
 _SHORT_WAIT, _LONG_WAIT = 120, 240  # Game seconds.
-_BARRED_DAYS = 730
+_BARRED_DAYS = 365
 _MOST_TRIES = 4
 _FEWEST_PEOPLE = 150
 _NEAR_AN_AIRPORT = 8  # Tiles from its middle, within which a stop can be part of it.
@@ -133,7 +133,7 @@ class _Stages:
             notes.barred[f"{project.station} {failed}"] = notes.day + _BARRED_DAYS
             return self.look("A station could not be built.")
         notes.opened[f"{project.cargo} {project.ends[0]}"] = notes.day
-        for end in project.ends if project.cargo == "passengers" else ():
+        for end in project.ends:
             notes.stations[f"{project.kind} {end}"] = notes.stations.get(f"{project.kind} {end}", 0) + 1
         if project.station == "small airport":
             notes.small_airports += project.stops
@@ -160,7 +160,9 @@ class _Stages:
             lacks_money = any("and you have £" in one.text for one in self.seen)
             if not is_hopeless and (lacks_money or project.tries < _MOST_TRIES):
                 notes.delayed.append(project)
-            notes.barred[project.name] = notes.day + 5 * _BARRED_DAYS
+            else:  # One of its ends is probably hemmed in.
+                notes.barred[f"{project.station} {project.ends[1]}"] = notes.day + 3 * _BARRED_DAYS
+            notes.barred[project.name] = notes.day + 10 * _BARRED_DAYS
             return self.look("The route could not be opened.")
         notes.changed[upkeep.route_key(project.kind, project.stops)] = notes.day
         price = int(re.findall(r"cost £([\d,]+)", bought[0])[0].replace(",", ""))
@@ -181,6 +183,8 @@ class _Stages:
 
 
 def _serves(site: Row, project: Project, end: int) -> bool:
+    if "forbidden_by_town" in site:
+        return False
     if project.cargo != "passengers":
         return end == 0 or project.cargo in site["accepts"]
     return project.kind == "aircraft" or (

@@ -24,7 +24,8 @@ _COLLECTED = {"lorry": 0.7, "train": 0.55}  # The share of an industry's output 
 _TRIPS = {"bus": 0.6, "small airport": 0.6, "city airport": 0.7}  # A year, for each person in a town.
 _PEOPLE_A_STOP, _PEOPLE_FOR_GOODS, _PEOPLE_AN_AIRPORT = 600, 1200, 500
 _SETTLING_DAYS = 540  # Until a new route shows how much it leaves for another.
-_LEAST_PROFIT = 2_000
+_LEAST_PROFIT, _LEAST_SHARE = 2_000, 0.015  # Of a new route: in pounds, and of what all routes earn.
+_MOST_LINES = 6  # At one place. More would hem each other in.
 _YEARS_WORTH_WAITING = 0.4
 
 
@@ -32,6 +33,7 @@ def choose(survey: Survey, notes: Notes) -> Project | None:
     """The project to begin now: with little money the best return, and with much the most profit."""
     income = sum(max(route["profit_last_year"], route["profit_this_year"], 0) for route in survey.routes)
     within_reach = notes.funds + _YEARS_WORTH_WAITING * income
+    least = max(_LEAST_PROFIT, _LEAST_SHARE * income)
 
     def is_worthwhile(project: Project) -> bool:
         lost = project.cost * (0.45 if project.kind == "aircraft" else 0.35)  # On what cannot be sold again.
@@ -40,9 +42,7 @@ def choose(survey: Survey, notes: Notes) -> Project | None:
             notes.barred.get(name, 0) > notes.day
             for name in (project.name, *(f"{project.station} {end}" for end in project.ends))
         )
-        return (
-            project.cost <= within_reach and project.profit >= _LEAST_PROFIT and pays_back and not is_barred
-        )
+        return project.cost <= within_reach and project.profit >= least and pays_back and not is_barred
 
     found = filter(is_worthwhile, (*_freight(survey, notes), *_passengers(survey, notes)))
     best = max(found, key=lambda project: project.profit / (project.cost + 0.2 * notes.funds), default=None)
@@ -94,6 +94,8 @@ def _haul(
     amount: float,
 ) -> Iterator[Project]:
     if not _SHORTEST <= tiles <= _LONGEST[kind]:
+        return
+    if any(notes.stations.get(f"{kind} {end}", 0) >= _MOST_LINES for end in ends):
         return
     for length in (3, 5, 7) if kind == "train" else (1,):
         if kind == "train" and model["hp"] < 170 * length:

@@ -1,6 +1,5 @@
 """Tools that list towns, industries, stations, routes, vehicles and models. Each gives a table as JSON."""
 
-import ctypes
 from collections.abc import Iterable
 from types import SimpleNamespace
 from typing import Annotated, Any
@@ -12,6 +11,7 @@ from longplay.producers.games.openttd import fleet, models, report, structs
 from longplay.producers.games.openttd.cargo import CARGOES, Cargo, fare, inputs, outputs
 from longplay.producers.games.openttd.session import OpenTTDSession
 from longplay.producers.games.openttd.tools.common import find_station
+from longplay.producers.games.openttd.towns import is_displeased
 from longplay.producers.tool_functions import encode, tool
 
 _Station = Annotated[int | None, Meta(description="Only those that call at this station")]
@@ -31,7 +31,7 @@ def list_towns(session: OpenTTDSession) -> Result:
     for town in sorted(session.world.records(structs.TOWN), key=lambda town: -town.population):
         name, at = session.text.town(town.id), session.world.tile(town.tile)
         towns.append({"id": town.id, "name": name, "at": at, "population": town.population})
-        if ctypes.c_int16(town.rating).value <= structs.WORST_RATING:
+        if is_displeased(town):
             towns[-1]["displeased"] = True
     return Result("ok", encode(towns))
 

@@ -8,7 +8,16 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from longplay.producers.game import Result
-from longplay.producers.games.openttd import cargo, costs, roads, sites, station_sites, structs, windows
+from longplay.producers.games.openttd import (
+    cargo,
+    costs,
+    roads,
+    sites,
+    station_sites,
+    structs,
+    towns,
+    windows,
+)
 from longplay.producers.games.openttd.screen import missed
 from longplay.producers.games.openttd.session import OpenTTDSession
 from longplay.producers.games.openttd.station_sites import (
@@ -122,6 +131,8 @@ def _offer(session: OpenTTDSession, catchment: cargo.Catchment, site: Site, peop
     offer: dict[str, Any] = {"at": site.corner}
     if site.kind == "train":
         offer["along"] = "xy"[site.shape]
+    if (town := towns.refusing(session.world, site.corner)) is not None:
+        offer["forbidden_by_town"] = town
     cost = costs.of_station(session.world, catchment.terrain, site)
     return offer | {"people": people, "accepts": catchment.accepts(site.catchment), "cost": round(cost, -2)}
 
@@ -146,6 +157,9 @@ def build_station(
         raise no_site(
             terrain, tile, name, _MISFITS[kind], lambda at: station_sites.fit(terrain, kind, at, length, axis)
         )
+    if (town := towns.refusing(session.world, tile)) is not None:
+        remedy = "Build elsewhere, or try again in some months. Good service nearby brings it round sooner."
+        raise refusal(f"Town {town} is displeased, and allows no new station here.", remedy)
     if join is not None:
         _require_joinable(session, terrain, site, join)
     return build(session, site, join)
