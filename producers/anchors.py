@@ -60,6 +60,8 @@ def scenarios_of(game: Game, spec: GameSpec) -> tuple[Scenario, ...]:
     if game.has_options:
         return tuple(replace(scenario, floor=None, reference=None) for scenario in spec.scenarios)
     shipped = {} if game.origin else measured(spec.name)
+    if game.builds_differ:
+        shipped = {name: entry for name, entry in shipped.items() if entry.build == spec.build}
     return tuple(_with_measured(spec, scenario, shipped.get(scenario.name)) for scenario in spec.scenarios)
 
 

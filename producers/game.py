@@ -319,6 +319,7 @@ class Game(ABC):
     clock_tolerance: float = 0  # How far past its mark `advance` may end, in game seconds.
     path_settings: Sequence[str] = ()  # Settings that name a file. They count from the command's folder.
     starts_from_users_save = False  # Then a milestone may hold at the start, through no fault of the game.
+    builds_differ = False  # A seed gives each build another game, so what was measured on one stays with it.
     origin: Origin | None = None  # Longplay sets it.
     given_milestones: tuple[Milestone, ...] | None = None  # The user's, from [game]. Longplay sets them.
     has_options = False  # Longplay sets it, if the user gave a setting that is no path.

@@ -105,7 +105,7 @@ def is_parked(vehicle: SimpleNamespace) -> bool:
 
 def is_going_to_park(vehicle: SimpleNamespace) -> bool:
     is_going_to_depot = vehicle.order_kind & structs.ORDER_KIND_BITS == structs.TO_DEPOT
-    return bool(is_going_to_depot and vehicle.order_flags & structs.AND_HALT)
+    return bool(is_going_to_depot and vehicle.halts)
 
 
 def trouble(vehicle: SimpleNamespace) -> str | None:

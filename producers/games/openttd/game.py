@@ -7,7 +7,7 @@ from longplay.broker.system.children import find_program
 from longplay.producers import guides
 from longplay.producers.backends.desktop.binary import Executable
 from longplay.producers.game import Game, Launch
-from longplay.producers.games.openttd import layout, maps, milestones
+from longplay.producers.games.openttd import builds, maps, milestones
 from longplay.producers.games.openttd.script import player
 from longplay.producers.games.openttd.session import OpenTTDSession
 from longplay.producers.games.openttd.tools import (
@@ -36,11 +36,12 @@ _ASSISTS: dict[str, View] = {
 
 
 class OpenTTD(Game):
-    """The installed OpenTTD, which must be a build that `layout` knows."""
+    """The installed OpenTTD, which must be a build that `builds` has a layout for."""
 
     name = "openttd"
     title = "OpenTTD"
     tried = "the real game"
+    builds_differ = True
     tools = tuple(
         tool
         for module in (
@@ -64,7 +65,7 @@ class OpenTTD(Game):
         return GameSpec(
             name=self.name,
             title=self.title,
-            build=layout.load(_executable()).name,
+            build=builds.load(_executable()).name,
             guide=guide.pop("full"),
             tools=tuple(tool.spec() for tool in self.tools),
             scenarios=maps.SCENARIOS,
@@ -94,13 +95,13 @@ class OpenTTD(Game):
         if launch.seed is not None:
             self.check_seed(launch.seed)
         executable = _executable()
-        return OpenTTDSession(executable, layout.load(executable), launch)
+        return OpenTTDSession(executable, builds.load(executable), launch)
 
 
 def _executable() -> Executable:
     path = find_program("openttd")
     if path is None:
-        raise UsageError("OpenTTD is not installed. On Debian 12: apt-get install openttd openttd-opengfx")
+        raise UsageError("OpenTTD is not installed. On Debian: apt-get install openttd openttd-opengfx")
     return Executable(path)
 
 

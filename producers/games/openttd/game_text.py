@@ -18,7 +18,7 @@ from longplay.schemas.text import one_line
 
 _TABLE_SIZE = 2048
 _MOST_NEWS = 1024
-_NewsItem = tuple[int, int, bytes]  # Its day, its string's number, and the values that fill that.
+_NewsItem = tuple[int, int, tuple[int, ...]]  # Its day, its string's number, and the values that fill that.
 
 # The language file marks each gap with a character of Unicode's private area.
 _MARK = re.compile(rb"\xee[\x80-\xbf]{2}")
@@ -39,20 +39,13 @@ def _load(file: Path, where: Layout) -> dict[int, bytes]:
     return strings
 
 
-def _numbers(data: bytes) -> tuple[int, ...]:
-    return struct.unpack(f"<{len(data) // 8}q", data)
-
-
 class GameText:
     """The game's texts. Make it after the game has shown its list of towns, which works out their names."""
 
     def __init__(self, world: World) -> None:
         self._world = world
-        memory = world.memory
-        language = memory.follow(
-            world.address("_current_language"), world.layout.offset(structs.LANGUAGE_FILE)
-        )
-        self._strings = _load(Path(memory.string(language, 4096)), world.layout)
+        language = world.characters(world.get("_current_language", "Q"), structs.LANGUAGE_FILE)
+        self._strings = _load(Path(language), world.layout)
         self._codes = {code: world.layout.constant(code) for code in Code}
         towns = world.records(structs.TOWN)
         self._towns = {town.id: world.text(world.inside(town, structs.TOWN_NAME)) for town in towns}
@@ -76,7 +69,7 @@ class GameText:
     def error(self, window: SimpleNamespace) -> str:
         """The words of an error window."""
         message = self._world.record(window.address, windows.ERROR_WINDOW)
-        values = _numbers(message.values)
+        values = self._world.text_values(message, windows.ERROR_VALUES)
         parts = (self.format(string, values).strip(". ") for string in (message.summary, message.detail))
         return ": ".join(part for part in parts if part)
 
@@ -119,6 +112,14 @@ class GameText:
             return f"£{value:,}"
         if gap in (Code.COMMA_NUMBER, Code.NUMBER):
             return f"{value:,}"
+        if gap == Code.YEARS:
+            return f"{value} year{'' if value == 1 else 's'}"
+        if gap == Code.CARGOES:  # A bit for each.
+            specs = world.address("CargoSpec::array")
+            cargoes = (
+                world.item(specs, number, structs.CARGO) for number in range(64) if value >> number & 1
+            )
+            return ", ".join(self.format(cargo.name) for cargo in cargoes)
         if gap in (Code.COMPANY, Code.POINTER):  # In news, the only loose text is a company's name.
             return "your company"
         if gap == Code.TOWN:
@@ -128,7 +129,8 @@ class GameText:
         elif gap == Code.VEHICLE:
             names = (vehicle_name(vehicle) for vehicle in world.vehicles() if vehicle.id == value)
         elif gap == Code.ENGINE:
-            names = (self.format(model.name) for model in world.records(structs.ENGINE) if model.id == value)
+            number = value & 0xFFFF  # The higher bits may say where the name is shown.
+            names = (self.format(model.name) for model in world.records(structs.ENGINE) if model.id == number)
         elif gap == Code.INDUSTRY:
             found = (one for one in world.records(structs.INDUSTRY) if one.id == value)
             names = (f"{self.industry(one)} (industry {one.id})" for one in found)
@@ -139,14 +141,15 @@ class GameText:
     def _history(self) -> list[_NewsItem]:
         return stable(self._newest_first)[::-1]
 
-    def _line(self, day: int, string: int, values: bytes) -> str:
-        return f"{date_of(day)} {self.format(string, _numbers(values))}"
+    def _line(self, day: int, string: int, values: Sequence[int]) -> str:
+        return f"{date_of(day)} {self.format(string, values)}"
 
     def _newest_first(self) -> list[_NewsItem]:
         """The news, without that of the output of industries which the company does not serve."""
         left_out = self._codes[Code.OTHERS_PRODUCTION], self._codes[Code.UNSERVED_PRODUCTION]
         news = self._world.linked(self._world.get("_latest_news", "Q"), structs.NEWS, _MOST_NEWS)
-        return [(one.date, one.string, one.values) for one in news if one.kind not in left_out]
+        kept = (one for one in news if one.kind not in left_out)
+        return [(one.date, one.string, self._world.text_values(one, structs.NEWS_VALUES)) for one in kept]
 
 
 def _choose_plural(pattern: bytes, values: Sequence[int]) -> tuple[str, bytes]:

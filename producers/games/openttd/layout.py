@@ -4,14 +4,14 @@ Each build has a data file, which `make_layout` writes from the game's source. A
 between versions is given as "old|new". The file knows it by its first spelling.
 """
 
+import hashlib
+import re
 import struct
-from importlib import resources
+from pathlib import Path
 from types import SimpleNamespace
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import msgspec
-
-from longplay.producers.backends.desktop.binary import Executable, require_build
 
 MODEL_FACING = False
 # Numbers of four and eight bytes are signed. A field of any other size is read as bytes.
@@ -46,11 +46,22 @@ class LayoutFile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """What is known of one build."""
 
     name: str
+    version: Annotated[str, msgspec.Meta(pattern=r"\A[\w.+-]{1,80}\Z")]  # As the program states it.
     build_id: str
     symbols: dict[str, str]  # Of the globals, as the program exports them.
     constants: dict[str, int]
     sizes: dict[str, int]  # Of classes.
     members: dict[str, tuple[int, int]]  # The offset and the size of each.
+    checksum: str = ""  # Of all the rest. A running game cannot show that every number is right.
+
+    def with_checksum(self) -> "LayoutFile":
+        rest = msgspec.json.encode(msgspec.structs.replace(self, checksum=""), order="sorted")
+        return msgspec.structs.replace(self, checksum=hashlib.sha256(rest).hexdigest()[:16])
+
+    def encode(self) -> bytes:
+        """The file's text, with one line for each name."""
+        text = msgspec.json.format(msgspec.json.encode(self), indent=1)
+        return re.sub(rb"\[\s+(\d+),\s+(\d+)\s+\]", rb"[\1, \2]", text) + b"\n"
 
 
 class Unpacker:
@@ -74,10 +85,11 @@ class Unpacker:
 
 
 class Layout:
-    """A build's file, asked by the names that the source uses."""
+    """A build's file, asked by the names that the source uses. A shipped one has no `path`."""
 
-    def __init__(self, file: LayoutFile) -> None:
+    def __init__(self, file: LayoutFile, path: Path | None = None) -> None:
         self.name = file.name
+        self.path = path
         self._file = file
         self._unpackers: dict[Struct, Unpacker] = {}
 
@@ -100,11 +112,3 @@ class Layout:
             places = {name: self._file.members[member.key] for name, member in fields.fields.items()}
             self._unpackers[fields] = Unpacker(places)
         return self._unpackers[fields]
-
-
-def load(executable: Executable) -> Layout:
-    """The layout of this program. Raises UsageError if its build has none."""
-    folder = resources.files(__package__).joinpath("layouts")
-    files = [msgspec.json.decode(path.read_bytes(), type=LayoutFile) for path in folder.iterdir()]
-    require_build(executable, {file.build_id: file.name for file in files})
-    return Layout(next(file for file in files if file.build_id == executable.build_id))

@@ -181,7 +181,10 @@ class Screen:
     def _address(self, widget: Widget, later: int = 0) -> int:
         """The address of a widget, or of one that is so many places later."""
         place = self.world.layout.constant(widget.name) + later
-        return self.world.memory.follow(self.window(widget.window).widgets + 8 * place)
+        world, table = self.world, self.world.inside(self.window(widget.window), windows.WIDGETS)
+        if world.layout.size(windows.WIDGETS) == 8:  # A pointer to an array.
+            return world.memory.follow(world.memory.follow(table) + 8 * place)
+        return world.mapped(table, place)
 
     def _windows(self) -> list[SimpleNamespace]:
         """Walks the game's std::list of windows, whose nodes hold the next, the previous and a window."""

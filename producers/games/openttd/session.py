@@ -11,7 +11,7 @@ from longplay.producers.backends.desktop.controls import KeyPolicy
 from longplay.producers.backends.desktop.process import DesktopProcess
 from longplay.producers.backends.desktop.session import DesktopSession
 from longplay.producers.game import ClockSession, Launch, Reading, Result, UnreadableError
-from longplay.producers.games.openttd import clock, maps, readings, report, structs, windows
+from longplay.producers.games.openttd import clock, layout_check, maps, readings, report, structs, windows
 from longplay.producers.games.openttd.camera import Camera
 from longplay.producers.games.openttd.game_text import GameText
 from longplay.producers.games.openttd.layout import Layout
@@ -69,19 +69,25 @@ class OpenTTDSession(DesktopSession, ClockSession):
             self.world = World(self.process.memory, layout)
             self.screen = Screen(self.world, self.controls)
             self.view = MapView(self.screen)
-            self.process.wait_for(self._is_ready, "start a paused game")
-            self.clock = clock.TickClock(self.world, limit_file)
-            self.camera = self._camera_for(launch)
-            self._rules = self.world.rules()
-            self.screen.frames(2)
-            self.set_fast(True)
-            self.controls.key("f5", trusted=True)  # Listing the towns makes the game work out their names.
-            self.screen.window(WindowKind.TOWN_LIST)
-            self.screen.tidy()
-            self.text = GameText(self.world)
+            with layout_check.on_trial(layout):
+                self._prepare(launch, limit_file)
         except BaseException:
             self.close()
             raise
+
+    def _prepare(self, launch: Launch, limit_file: Path) -> None:
+        """Waits for the game, checks its layout, and takes charge of its clock."""
+        self.process.wait_for(self._is_ready, "start a paused game")
+        layout_check.require_fit(self.screen, is_new=launch.save is None)
+        self.clock = clock.TickClock(self.world, limit_file)
+        self.camera = self._camera_for(launch)
+        self._rules = self.world.rules()
+        self.screen.frames(2)
+        self.set_fast(True)
+        self.controls.key("f5", trusted=True)  # Listing the towns makes the game work out their names.
+        self.screen.window(WindowKind.TOWN_LIST)
+        self.screen.tidy()
+        self.text = GameText(self.world)
 
     def read(self) -> Reading:
         if self.world.get("_networking", "?"):

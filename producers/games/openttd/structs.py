@@ -1,7 +1,7 @@
 """What Longplay reads of the game, by the names in its C++ source. A build's `layout` says where each is.
 
-After a change here or in `windows`, run `make_layout` for every build. The plain numbers are fixed by the
-game's save format, so all builds share them.
+After a change here or in `windows`, write the shipped layouts again, as docs/contributing.md says. The plain
+numbers are fixed by the game's save format, so all builds share them.
 """
 
 from enum import StrEnum
@@ -11,8 +11,9 @@ from longplay.producers.games.openttd.layout import Member, Struct
 MODEL_FACING = False
 GLOBALS = (
     *("_game_mode", "_generating_world", "_networking", "_settings_game", "_cheats"),
-    *("_tick_counter", "_date", "_pause_mode", "_game_speed", "Game::frame_counter", "_random"),
-    *("_m", "_me", "_map_size", "_map_size_x"),
+    *("_tick_counter|TimerGameTick::counter", "_date|TimerGameCalendar::date"),
+    *("_pause_mode", "_game_speed", "Game::frame_counter", "_random"),
+    *("_m|Tile::base_tiles", "_me|Tile::extended_tiles", "_map_size|Map::size", "_map_size_x|Map::size_x"),
     *("_price", "_economy", "_house_specs", "_industry_specs", "_industry_tile_specs", "CargoSpec::array"),
     *("_current_language", "_latest_news"),
     *("_z_windows", "_thd", "_cursor", "_interactive_random", "_viewport_highlight_station"),
@@ -35,6 +36,12 @@ RULES = tuple(
         "station",
     )
 )
+SETTINGS = Struct(
+    "GameSettings",
+    loan_limit="difficulty.max_loan",
+    width_bits="game_creation.map_x",
+    length_bits="game_creation.map_y",
+)
 CHEATS = Struct("Cheats")
 ECONOMY = Struct("Economy", loan_limit="max_loan", interest="interest_rate")
 
@@ -44,7 +51,10 @@ COMPANY = Struct(
 )
 PAST_QUARTERS = Member("Company", "old_economy")
 QUARTER = Struct(
-    "CompanyEconomyEntry", income="income", expenses="expenses", passengers="delivered_cargo.amount[0]"
+    "CompanyEconomyEntry",
+    income="income",
+    expenses="expenses",
+    passengers="delivered_cargo.amount[0]|delivered_cargo._M_elems[0]",
 )
 REPLACEMENT = Struct(
     "EngineRenew", "_enginerenew_pool", id="index", old="from", new="to", when_old="replace_when_old"
@@ -69,6 +79,8 @@ HOUSE_KIND = Struct(
 )
 HOUSE_KINDS = 512
 
+# A std::array has its items in `_M_elems`.
+_MADE = "produced._M_elems[{}].history._M_elems[1]"
 # The game's own industries make at most two cargoes, and take at most three.
 INDUSTRY = Struct(
     "Industry",
@@ -80,19 +92,23 @@ INDUSTRY = Struct(
     town="town",
     kind="type",
     level="prod_level",
-    **{f"makes_{i}": f"produced_cargo[{i}]" for i in range(2)},
-    **{f"made_{i}": f"last_month_production[{i}]" for i in range(2)},
-    **{f"moved_{i}": f"last_month_transported[{i}]" for i in range(2)},
-    **{f"takes_{i}": f"accepts_cargo[{i}]" for i in range(3)},
+    **{f"makes_{i}": f"produced_cargo[{i}]|produced._M_elems[{i}].cargo" for i in range(2)},
+    **{f"made_{i}": f"last_month_production[{i}]|{_MADE.format(i)}.production" for i in range(2)},
+    **{f"moved_{i}": f"last_month_transported[{i}]|{_MADE.format(i)}.transported" for i in range(2)},
+    **{f"takes_{i}": f"accepts_cargo[{i}]|accepted._M_elems[{i}].cargo" for i in range(3)},
 )
 INDUSTRY_KIND = Struct("IndustrySpec", name="name", life="life_type")
 INDUSTRY_TILE_KIND = Struct(
     "IndustryTileSpec",
-    **{f"takes_{i}": f"accepts_cargo[{i}]" for i in range(3)},
-    **{f"eighths_{i}": f"acceptance[{i}]" for i in range(3)},
+    **{f"takes_{i}": f"accepts_cargo[{i}]|accepts_cargo._M_elems[{i}]" for i in range(3)},
+    **{f"eighths_{i}": f"acceptance[{i}]|acceptance._M_elems[{i}]" for i in range(3)},
 )
 CARGO = Struct(
-    "CargoSpec", payment="current_payment", fresh_days="transit_days[0]", stale_days="transit_days[1]"
+    "CargoSpec",
+    name="name",
+    payment="current_payment",
+    fresh_days="transit_days[0]|transit_periods[0]",
+    stale_days="transit_days[1]|transit_periods[1]",
 )
 NO_CARGO = 0xFF
 
@@ -163,7 +179,6 @@ BROKEN_DOWN = 1  # A `breakdown`.
 ORDERS = Struct("OrderList", first="first")
 ORDER = Struct("Order", kind="type", flags="flags", target="dest", next="next")
 ORDER_KIND_BITS, TO_STATION, TO_DEPOT, LOADING = 0x0F, 1, 2, 3
-AND_HALT = 0x10  # A bit of a depot order's flags.
 FULL_LOAD = 0x20  # A bit of a station order's flags.
 
 ENGINE = Struct(  # A model of vehicle, whether or not it is on sale.
@@ -204,8 +219,10 @@ TWO_HEADS, WAGON = 1, 2  # A rail vehicle's `shape`. Its `upkeep` is a place in 
 WINGS, FAST = 0x01, 0x02  # Bits of an aircraft's `shape`.
 
 # An item of news. The `next` is an older one.
-NEWS = Struct("NewsItem", next="prev", string="string_id", date="date", kind="type", values="params")
-LANGUAGE_FILE = Member("LanguageMetadata", "file")
+NEWS = Struct("NewsItem", next="prev", string="string_id", date="date", kind="type")
+NEWS_VALUES = Member("NewsItem", "params")
+TEXT_VALUE = Struct("StringParameterBackup|uint64")  # What fills a gap in a text. It starts with its number.
+LANGUAGE_FILE = Member("LanguageMetadata", "file._M_pathname|file")
 LANGUAGE_HEADER = Struct("LanguagePackHeader", counts="offsets")
 
 
@@ -233,6 +250,12 @@ class Price(StrEnum):
     AIRCRAFT_RUNNING = "PR_RUNNING_AIRCRAFT"
 
 
+class Feature(StrEnum):
+    """What only later versions have. Each is 0 in the others."""
+
+    UNBUNCHING = "ODATFB_UNBUNCH|ODATF_SERVICE_ONLY"  # It moved the flags of depot orders down by a bit.
+
+
 class Code(StrEnum):
     """The numbers of strings, of kinds of news, and of the marks for gaps in a string."""
 
@@ -248,6 +271,8 @@ class Code(StrEnum):
     COMPANY = "SCC_COMPANY_NAME"
     SHORT_MONEY = "SCC_CURRENCY_SHORT"
     LONG_MONEY = "SCC_CURRENCY_LONG"
+    CARGOES = "SCC_CARGO_LIST"
+    YEARS = "SCC_UNITS_YEARS_OR_MINUTES|SCC_CONTROL_END"  # Version 13 has no such gap.
     COMMA_NUMBER = "SCC_COMMA"
     NUMBER = "SCC_NUM"
     STRING_WITH_ONE = "SCC_STRING1"  # From this one on, each takes one more value for its string,

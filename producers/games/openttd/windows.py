@@ -21,8 +21,8 @@ WINDOW = Struct(
     column_width="resize.step_width",
     row_height="resize.step_height",
     viewport="viewport",
-    widgets="nested_array",
 )
+WIDGETS = Member("Window", "nested_array|widget_lookup")  # By their numbers, in an array or a std::map.
 WIDGET = Struct(
     "NWidgetCore", width="current_x", height="current_y", left="pos_x", top="pos_y", flags="disp_flags"
 )
@@ -30,7 +30,8 @@ LOWERED = 0x01
 SCROLLBAR = Struct("NWidgetScrollbar", count="count", shown="cap", first="pos")
 VIEWPORT = Struct("Viewport", left="virtual_left", top="virtual_top", zoom="zoom")
 NORMAL_ZOOM = 2
-ERROR_WINDOW = Struct("ErrmsgWindow", values="decode_params", summary="summary_msg", detail="detailed_msg")
+ERROR_WINDOW = Struct("ErrmsgWindow", summary="summary_msg", detail="detailed_msg")
+ERROR_VALUES = Member("ErrmsgWindow", "decode_params|params")
 # Of `_thd`, in 16ths of a tile: where the building tool in hand points, and how much it would cover.
 HIGHLIGHT = Struct("TileHighlightData", x="new_pos.x", y="new_pos.y", width="new_size.x", length="new_size.y")
 CLOSE_BOX = (5, 6)  # From a window's corner.
@@ -76,9 +77,9 @@ class WindowKind(StrEnum):
     FINANCES = "WC_FINANCES"
 
     SAVES = "WC_SAVELOAD"
-    SCRIPT_SETTINGS = "WC_AI_SETTINGS"
-    SCRIPT_LIST = "WC_AI_LIST"
-    SCRIPT_LOG = "WC_AI_DEBUG"
+    SCRIPT_SETTINGS = "WC_AI_SETTINGS|WC_SCRIPT_SETTINGS"
+    SCRIPT_LIST = "WC_AI_LIST|WC_SCRIPT_LIST"
+    SCRIPT_LOG = "WC_AI_DEBUG|WC_SCRIPT_DEBUG"
     ADD_ON_SETTINGS = "WC_GRF_PARAMETERS"
     MAIN_MENU = "WC_SELECT_GAME"
     NEW_GAME = "WC_GENERATE_LANDSCAPE"

@@ -14,6 +14,7 @@ from longplay.producers.games.openttd.terrain import TILE_BYTES, Terrain, Tile
 
 _MOST_SLOTS = 1 << 20
 TRIES = 8
+_VECTOR_BYTES, _STRING_BYTES = 24, 32  # The sizes of a std::vector and a std::string.
 
 
 def date_of(days: int) -> datetime.date:
@@ -69,6 +70,30 @@ class World:
     def text(self, address: int) -> str:
         """A std::string."""
         return self.memory.string(self.memory.follow(address))
+
+    def characters(self, address: int, member: Member) -> str:
+        """A member of the object at that address which is a std::string or an array of characters."""
+        at, size = address + self.layout.offset(member), self.layout.size(member)
+        return self.memory.string(self.memory.follow(at) if size == _STRING_BYTES else at, 4096)
+
+    def text_values(self, record: SimpleNamespace, member: Member) -> tuple[int, ...]:
+        """The numbers that fill the gaps of a text, from a member that is a std::vector or an array."""
+        start, size = self.inside(record, member), self.layout.size(member)
+        if size == _VECTOR_BYTES:
+            start, end = self.memory.values(start, "QQ")
+            size = end - start
+        data, step = self.memory.read(start, size), self.layout.size(structs.TEXT_VALUE)
+        return tuple(int.from_bytes(data[at : at + 8], "little", signed=True) for at in range(0, size, step))
+
+    def mapped(self, address: int, key: int) -> int:
+        """The pointer that a std::map holds for a number, or 0. It is a binary tree."""
+        node = self.memory.value(address + 16, "Q")
+        while node:
+            lower, higher, found, value = self.memory.values(node + 16, "QQi4xQ")
+            if found == key:
+                return int(value)
+            node = lower if key < found else higher
+        return 0
 
     def pool(self, symbol: str) -> tuple[int, ...]:
         """The address in each slot of one of the game's pools, which is 0 for an empty one."""
@@ -169,5 +194,8 @@ class World:
         return [brief for brief in briefs if brief.kind <= structs.AIRCRAFT]
 
     def refreshed(self, vehicle: SimpleNamespace) -> SimpleNamespace:
-        """The vehicle's whole record, as it is now."""
-        return self.record(vehicle.address, structs.VEHICLE_DETAIL)
+        """The vehicle's whole record, as it is now. If its order is for a depot, it `halts` there or not."""
+        whole = self.record(vehicle.address, structs.VEHICLE_DETAIL)
+        halt_bit = 0x08 if self.layout.constant(structs.Feature.UNBUNCHING) else 0x10
+        whole.halts = bool(whole.order_flags & halt_bit)
+        return whole

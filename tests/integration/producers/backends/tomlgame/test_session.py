@@ -5,6 +5,7 @@ import json
 import pytest
 
 from longplay.producers.backends.tomlgame.game import TomlGame
+from support import openttd_builds
 from support.contract import keeps_the_contract
 
 OPENTTD = """
@@ -64,7 +65,8 @@ game_seconds = 5
 
 
 @pytest.mark.heavy
-def test_a_second_openttd_from_symbols_a_seed_and_suspension(start, tmp_path):
+def test_a_second_openttd_from_symbols_a_seed_and_suspension(start, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", openttd_builds.path_with("debian-12"))  # The file has its offsets.
     (tmp_path / "tycoon.toml").write_text(OPENTTD)
     (tmp_path / "openttd.cfg").write_text(
         "[gui]\npause_on_newgame = true\n[game_creation]\nmap_x = 6\nmap_y = 6\n"

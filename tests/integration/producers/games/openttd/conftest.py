@@ -6,6 +6,7 @@ import pytest
 from longplay.producers.game import Launch
 from longplay.producers.games.openttd.game import GAME
 from longplay.producers.games.openttd.maps import SCENARIOS
+from support import openttd_builds
 
 
 class PlayedGame:
@@ -71,6 +72,21 @@ class PlayedGame:
         self.build("depot", self.sites(0)["depots"][0])
 
 
+def pytest_generate_tests(metafunc):
+    """Each test here runs on every shipped build, or on those that `@pytest.mark.build(NAME)` names."""
+    marker = metafunc.definition.get_closest_marker("build")
+    cases = openttd_builds.cases(marker.args) if marker else openttd_builds.cases()
+    metafunc.parametrize("build", cases, indirect=True, scope="module")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def build(request):
+    """The name of the build that Longplay finds, such as "debian-13"."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", openttd_builds.path_with(request.param))
+        yield request.param
+
+
 @pytest.fixture
 def start(tmp_path_factory):
     """Starts a game, which ends with the test."""
@@ -90,7 +106,7 @@ def game(start):
 
 
 @pytest.fixture(scope="module")
-def shared_game(tmp_path_factory):
+def shared_game(tmp_path_factory, build):
     """One game for the tests that leave it paused and unharmed, and that count from where they find it."""
     game = PlayedGame(tmp_path_factory.mktemp("openttd"), "plains", 1, None)
     with closing(game.session):

@@ -1,17 +1,14 @@
 import json
-import shutil
 
 import msgspec
-import pytest
 
-from longplay.producers.games.openttd import game as module
+from longplay.producers import anchors
 from longplay.producers.games.openttd.game import GAME
-from longplay.schemas.errors import UsageError
 
 
-def test_the_installed_build_is_described():
+def test_the_installed_build_is_described(build):
     spec = GAME.describe()
-    assert spec.build.startswith("OpenTTD 13.0")
+    assert spec.build.startswith({"debian-12": "OpenTTD 13.0", "debian-13": "OpenTTD 14.1"}[build])
     assert [scenario.name for scenario in spec.scenarios] == ["plains", "hills", "decade", "network"]
 
 
@@ -23,7 +20,6 @@ def test_the_tools_and_the_guide_take_a_third_of_a_small_models_context():
     assert "$ref" not in json.dumps(tools)
 
 
-def test_another_build_is_refused_by_name(monkeypatch):
-    monkeypatch.setattr(module, "find_program", lambda name: shutil.which("true"))
-    with pytest.raises(UsageError, match=r"is build [0-9a-f]+, .*Install one of: OpenTTD 13\.0"):
-        GAME.describe()
+def test_a_floor_and_a_reference_hold_only_for_the_build_that_they_were_measured_on(build):
+    plains = anchors.scenarios_of(GAME, GAME.describe())[0]
+    assert [anchor is not None for anchor in plains.anchors] == [build == "debian-12"] * 2
