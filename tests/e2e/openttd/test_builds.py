@@ -33,7 +33,7 @@ def test_a_third_build_is_refused_until_the_script_has_made_its_layout(cli, tmp_
     program = openttd_builds.relinked("debian-13", tmp_path / "bin")
     cli.env |= {"PATH": f"{program.parent}{os.pathsep}{os.environ['PATH']}", "XDG_CONFIG_HOME": str(tmp_path)}
     run = ("run", "openttd", "--model", "baseline:idle", "--game-seconds", 30)
-    for said in (cli(*run, code=2).stderr, cli("games").stdout, cli("doctor", "openttd", code=1).stdout):
+    for said in (cli(*run, code=2).stderr, cli("games").stdout, cli("doctor").stdout):
         assert f"{SCRIPT} SOURCE" in " ".join(said.split())
 
     command = [sys.executable, *SCRIPT.split()[1:], openttd_builds.source("debian-13")]

@@ -76,11 +76,11 @@ def pytest_generate_tests(metafunc):
     """Each test here runs on every shipped build, or on those that `@pytest.mark.build(NAME)` names."""
     marker = metafunc.definition.get_closest_marker("build")
     cases = openttd_builds.cases(marker.args) if marker else openttd_builds.cases()
-    metafunc.parametrize("build", cases, indirect=True, scope="module")
+    metafunc.parametrize("openttd_build", cases, indirect=True, scope="module")
 
 
 @pytest.fixture(scope="module", autouse=True)
-def build(request):
+def openttd_build(request):
     """The name of the build that Longplay finds, such as "debian-13"."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PATH", openttd_builds.path_with(request.param))
@@ -106,7 +106,7 @@ def game(start):
 
 
 @pytest.fixture(scope="module")
-def shared_game(tmp_path_factory, build):
+def shared_game(tmp_path_factory, openttd_build):
     """One game for the tests that leave it paused and unharmed, and that count from where they find it."""
     game = PlayedGame(tmp_path_factory.mktemp("openttd"), "plains", 1, None)
     with closing(game.session):

@@ -6,9 +6,9 @@ from longplay.producers import anchors
 from longplay.producers.games.openttd.game import GAME
 
 
-def test_the_installed_build_is_described(build):
+def test_the_installed_build_is_described(openttd_build):
     spec = GAME.describe()
-    assert spec.build.startswith({"debian-12": "OpenTTD 13.0", "debian-13": "OpenTTD 14.1"}[build])
+    assert spec.build.startswith({"debian-12": "OpenTTD 13.0", "debian-13": "OpenTTD 14.1"}[openttd_build])
     assert [scenario.name for scenario in spec.scenarios] == ["plains", "hills", "decade", "network"]
 
 
@@ -20,6 +20,6 @@ def test_the_tools_and_the_guide_take_a_third_of_a_small_models_context():
     assert "$ref" not in json.dumps(tools)
 
 
-def test_a_floor_and_a_reference_hold_only_for_the_build_that_they_were_measured_on(build):
+def test_a_floor_and_a_reference_hold_only_for_the_build_that_they_were_measured_on(openttd_build):
     plains = anchors.scenarios_of(GAME, GAME.describe())[0]
-    assert [anchor is not None for anchor in plains.anchors] == [build == "debian-12"] * 2
+    assert [anchor is not None for anchor in plains.anchors] == [openttd_build == "debian-12"] * 2

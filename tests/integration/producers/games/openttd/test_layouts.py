@@ -14,18 +14,21 @@ from support import openttd_builds
 pytestmark = pytest.mark.heavy
 
 
-def other_than(build):
-    return next(other for other in openttd_builds.RELEASES if other != build)
+def other_than(openttd_build):
+    return next(other for other in openttd_builds.RELEASES if other != openttd_build)
 
 
 @pytest.mark.timeout(1200)
-def test_the_script_makes_the_shipped_layout_again(build):
-    assert openttd_builds.made_layout(build) == (openttd_builds.LAYOUTS / f"{build}.json").read_bytes()
+def test_the_script_makes_the_shipped_layout_again(openttd_build):
+    assert (
+        openttd_builds.made_layout(openttd_build)
+        == (openttd_builds.LAYOUTS / f"{openttd_build}.json").read_bytes()
+    )
 
 
-def test_the_script_refuses_the_source_of_another_version(build):
-    program, other = Executable(openttd_builds.program(build)), other_than(build)
-    versions = [openttd_builds.layout(one).version for one in (other, build)]
+def test_the_script_refuses_the_source_of_another_version(openttd_build):
+    program, other = Executable(openttd_builds.program(openttd_build)), other_than(openttd_build)
+    versions = [openttd_builds.layout(one).version for one in (other, openttd_build)]
 
     with pytest.raises(
         UsageError, match="source of version {}, and the program is version {}".format(*versions)
@@ -34,29 +37,29 @@ def test_the_script_refuses_the_source_of_another_version(build):
 
 
 @pytest.mark.build("debian-12")
-def test_the_script_refuses_another_program(build):
+def test_the_script_refuses_another_program(openttd_build):
     with pytest.raises(UsageError, match="is not OpenTTD"):
-        make_layout.make(openttd_builds.source(build), Executable(shutil.which("true")))
+        make_layout.make(openttd_builds.source(openttd_build), Executable(shutil.which("true")))
 
 
 @pytest.mark.build("debian-12")
 @pytest.mark.timeout(1200)
-def test_the_script_refuses_options_that_the_program_was_not_built_with(build):
-    source, program = openttd_builds.source(build), Executable(openttd_builds.program(build))
+def test_the_script_refuses_options_that_the_program_was_not_built_with(openttd_build):
+    source, program = openttd_builds.source(openttd_build), Executable(openttd_builds.program(openttd_build))
 
     with pytest.raises(UsageError, match="TownPool has another size"):
         make_layout.make(source, program, options=["OPTION_USE_ASSERTS=OFF"])
 
 
 @pytest.fixture
-def use_layout(build, tmp_path, monkeypatch):
+def use_layout(openttd_build, tmp_path, monkeypatch):
     """Makes the game an unknown build, and gives it a user's layout that is whole but for some members."""
-    program = Executable(openttd_builds.relinked(build, tmp_path / "bin"))
+    program = Executable(openttd_builds.relinked(openttd_build, tmp_path / "bin"))
     monkeypatch.setenv("PATH", f"{program.path.parent}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
 
     def use_layout(members):
-        right = openttd_builds.layout(build)
+        right = openttd_builds.layout(openttd_build)
         file = replace(right, build_id=program.build_id, members=right.members | members).with_checksum()
         builds.own_path(program).parent.mkdir(parents=True)
         builds.own_path(program).write_bytes(file.encode())
@@ -77,8 +80,10 @@ def test_a_users_layout_that_fits_is_played(use_layout, start):
         *("NWidgetCore::current_x", "Economy::max_loan", "GameSettings::game_creation"),
     ],
 )
-def test_a_layout_is_refused_if_the_program_has_one_more_member_in_a_class(build, use_layout, start, first):
-    members, owner = openttd_builds.layout(build).members, first.partition("::")[0]
+def test_a_layout_is_refused_if_the_program_has_one_more_member_in_a_class(
+    openttd_build, use_layout, start, first
+):
+    members, owner = openttd_builds.layout(openttd_build).members, first.partition("::")[0]
     moved = (key for key in members if key.startswith(f"{owner}::") and members[key][0] >= members[first][0])
     use_layout({key: (members[key][0] + 8, members[key][1]) for key in moved})
 
@@ -86,8 +91,8 @@ def test_a_layout_is_refused_if_the_program_has_one_more_member_in_a_class(build
         start()
 
 
-def test_another_versions_layout_is_refused(build, use_layout, start):
-    use_layout(openttd_builds.layout(other_than(build)).members)
+def test_another_versions_layout_is_refused(openttd_build, use_layout, start):
+    use_layout(openttd_builds.layout(other_than(openttd_build)).members)
 
     with pytest.raises(UsageError, match="does not fit the program"):
         start()

@@ -15,11 +15,11 @@ def first(game, wanted):
     return next(tile for tile in around((64, 64), 62) if wanted(terrain, tile))
 
 
-def test_a_line_between_two_towns_carries_passengers_and_raises_the_score(game, build):
+def test_a_line_between_two_towns_carries_passengers_and_raises_the_score(game, openttd_build):
     game.build_line()
     assert "[1, 2, 3] (MPS Regal Bus)" in game.do("buy_bus", stops=[0, 1], count=3)
     assert game.session.read().clock == 0
-    game.wait({"debian-12": 550, "debian-13": 1100}[build])  # The second map's towns are further apart.
+    game.wait({"debian-12": 550, "debian-13": 1100}[openttd_build])  # Until the line has paid for itself.
     seen = game.look()
     assert [(route["stops"], route["buses"]) for route in seen["routes"]] == [([0, 1], [1, 2, 3])]
     assert seen["stats"]["yearly_passengers"] > 0

@@ -186,7 +186,8 @@ def test_a_vehicle_is_replaced_once_it_is_old_and_only_on_request(game):
 
 
 @pytest.mark.heavy
-def test_a_city_airport_takes_large_aircraft_and_a_stop_in_town(game):
+def test_a_city_airport_takes_large_aircraft_and_a_stop_in_town(start, openttd_build):
+    game = start(seed={"debian-12": 1, "debian-13": 2}[openttd_build])  # Where both towns allow two airports.
     game.do("set_loan", amount=300_000)
     assert "cannot be built in 1950" in game.refusal("find_sites", town=0, kind="city airport")
     small, _ = airports(game)
@@ -291,8 +292,12 @@ def stations_on(game, kind, found):
 @pytest.mark.parametrize(
     ("scenario", "seed"), [("hills", 1), ("hills", 2), ("hills", 3), ("plains", 2), ("decade", 1)]
 )
-def test_planned_lines_cross_each_other_and_roads_and_every_train_arrives(start, scenario, seed):
+def test_planned_lines_cross_each_other_and_roads_and_every_train_arrives(
+    start, openttd_build, scenario, seed
+):
     """Between sites picked at random, so that the planner's rules for slopes and bridges meet the game's."""
+    if (openttd_build, seed) == ("debian-13", 3):
+        seed = 4  # On the other map, a town refuses one of the stations.
     game, chance, lines = start(scenario, seed), random.Random(seed), []
     game.do("set_loan", amount=300_000)
     industries = [one for one in rows(game, "industries") if max(one["at"]) < 128]
