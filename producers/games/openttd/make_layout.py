@@ -70,11 +70,11 @@ def make(source: Path, program: Executable, name: str = "", options: Sequence[st
         )
     _require_tools()
     version, asked = _version(program), builds.names()
+    exported = _globals(program, asked.symbols)
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         assertions = "ON" if _AN_ASSERTION in program.path.read_bytes() else "OFF"
         _configure(source, folder, version, [f"OPTION_USE_ASSERTS={assertions}", *options])
-        exported = _globals(program, asked.symbols)
         compiled = _compile(source.resolve(), folder)
         numbers = _evaluate(compiled, {key: name.split("|") for key, name in asked.constants.items()})
         sizes = _evaluate(compiled, {key: _sizes(name) for key, name in asked.sizes.items()})

@@ -198,6 +198,7 @@ def test_every_planned_road_can_be_built_and_driven(start, scenario, seed):
 
 
 @pytest.mark.heavy
+@pytest.mark.build("debian-12")
 def test_the_bus_calls_of_the_first_release_give_what_they_gave(game):
     """So that its logs can still be played again. Each line has the clock, the call, and what came of it."""
     calls = json.loads((Path(__file__).parents[4] / "stored" / "openttd-calls.json").read_text())

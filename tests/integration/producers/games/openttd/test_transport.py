@@ -321,8 +321,10 @@ def test_planned_lines_cross_each_other_and_roads_and_every_train_arrives(
         )
         game.do("buy_vehicles", kind=kind, cargo="coal", stops=ends, model=cheapest["id"])
 
-    for _ in range(10):  # The game deletes old news.
+    messages = []
+    for _ in range(10):  # The game deletes old news, and an observation has only the latest.
         game.wait(100)
+        messages += game.look().get("messages", [])
 
     terrain = game.world.terrain()
     tracks = [
@@ -331,7 +333,7 @@ def test_planned_lines_cross_each_other_and_roads_and_every_train_arrives(
         if kind == "train"
     ]
     assert len(tracks) >= 3 and len(set().union(*tracks)) == sum(map(len, tracks))
-    assert sum("arrives at" in line for line in game.look()["messages"]) == 2 * len(lines)
+    assert sum("arrives at" in line for line in messages) == 2 * len(lines)
     assert not any(map(fleet.trouble, game.world.vehicles()))
 
 
