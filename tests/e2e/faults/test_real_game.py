@@ -6,6 +6,7 @@ import contextlib
 import pytest
 
 from longplay.broker.log import connect, subjects
+from support import openttd_builds
 from support.cli import descendants, is_gone, role_process, wait_for
 from support.faults import address_of
 
@@ -81,6 +82,7 @@ async def reach(address, call_id, clock):
 )
 def test_the_script_scores_what_it_does_undisturbed(cli, victim, call_id, clock, checkpoint_seconds):
     """With `-s`, it prints what each fault undid."""
+    cli.env["PATH"] = openttd_builds.path_with("debian-12")  # Its map gives those calls and that score.
     command = cli.start(*WHOLE_GAME, "--rule", f"checkpoint_seconds={checkpoint_seconds}")
     in_turn(command, 1)
     game = next(process for process in descendants(command) if process.name() == "openttd")

@@ -203,3 +203,10 @@ def test_news_names_an_industry_as_its_list_does(shared_game):
     number, kind, *_ = json.loads(shared_game.do("list_industries"))["rows"][0]
 
     assert said == f"{kind} (industry {number})"
+
+
+def test_news_names_cargoes_and_models_as_each_version_packs_them(shared_game):
+    text, constant = shared_game.session.text, shared_game.world.layout.constant
+
+    assert text._fill(constant(Code.CARGOES), [0b101]) == "Passengers, Mail"
+    assert text._fill(constant(Code.ENGINE), [0x21 << 32 | 116]) == "MPS Regal Bus"
