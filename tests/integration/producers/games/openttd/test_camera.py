@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from longplay.producers.games.openttd import structs, windows
+from longplay.producers.games.openttd import roads, structs, windows
 from longplay.producers.games.openttd.camera import Camera
 from longplay.producers.games.openttd.windows import WindowKind
 
@@ -58,6 +58,12 @@ def is_on_a_station(clips):
     return any(abs(x - sx) + abs(y - sy) <= 4 for sx, sy in station_tiles(clips.game))
 
 
+def is_on_the_line(clips):
+    x, y = clips.middle
+    line = roads.reachable(clips.game.world.terrain(), station_tiles(clips.game)[0])
+    return any(abs(x - sx) + abs(y - sy) <= 4 for sx, sy in line)
+
+
 def test_a_clip_shows_a_station_and_movement_in_small_steps(company):
     company.do("move_view", x=10, y=120)
     clips = Clips(company)
@@ -70,7 +76,9 @@ def test_a_clip_shows_a_station_and_movement_in_small_steps(company):
     assert len(set(pictures)) > len(frames) / 2
 
 
-def test_a_filmed_game_is_the_unfilmed_one_to_the_tick_and_the_pixel(start, company):
+def test_a_filmed_game_is_the_unfilmed_one_to_the_tick_and_the_pixel(start, company, openttd_build):
+    # On the second map the line is so long that at times no bus is near a station.
+    is_aimed = {"debian-12": is_on_a_station, "debian-13": is_on_the_line}[openttd_build]
     save = company.session.save()
     plain, filmed = start(save=save), start(save=save)
     clips = Clips(filmed)
@@ -92,7 +100,7 @@ def test_a_filmed_game_is_the_unfilmed_one_to_the_tick_and_the_pixel(start, comp
             mark = game.session.read().clock
             game.session.advance(mark + 300, lambda g=game, m=mark: g.session.read().clock > m + 1)
         assert seen(filmed) == seen(plain), (name, arguments)
-        assert clips[-1] and (is_on_a_station(clips) or filmed.session.screen.find(WindowKind.BUILD_TOOLBAR))
+        assert clips[-1] and (is_aimed(clips) or filmed.session.screen.find(WindowKind.BUILD_TOOLBAR))
     assert len(clips) == len(steps)
 
 
