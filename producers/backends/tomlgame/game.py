@@ -48,6 +48,7 @@ class TomlGame(Game):
     """The game in the file at `path`, which is read when first needed, with any additions from Python."""
 
     clock_tolerance = 5  # It is paused by input, which a busy machine delays.
+    clock_session: type[TomlClockSession] = TomlClockSession
 
     def __init__(
         self,
@@ -197,7 +198,7 @@ class TomlGame(Game):
         memory = process.memory if file.reads_memory else None
         camera = Camera(process.window, file.park(process.window.size))
         reader = looks.AnyFieldReader(memory, file.fields, camera, written, self._functions)
-        kind = TomlClockSession if file.clock else TomlTurnSession
+        kind = self.clock_session if file.clock else TomlTurnSession
         return kind(file, process, reader, given, {tool.name: tool for tool in self.tools}, entry.name)
 
     def first_run(self, session: Session) -> Iterator[Finding]:

@@ -1,9 +1,8 @@
-"""A scripted mayor. It reads the map as a model would, and zones free land that has a road and power."""
+"""A scripted mayor. It reads the map as a model would, and zones both sides of evenly spaced railways."""
 
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
 from typing import Any
 
 from longplay.producers.game import Move, Seen
@@ -12,20 +11,31 @@ MODEL_FACING = False
 Tile = tuple[int, int]
 Call = tuple[str, Mapping[str, Any]]
 
-_KINDS = {"residential": "R", "commercial": "C", "industrial": "I"}
-_WIRED = "rRcCiIpP+*"
-_MIX = {"residential": 5, "commercial": 1.5, "industrial": 2.5}
-_ZONES_A_YEAR = 12
-_RESERVE = 400  # For the upkeep.
-_ZONE_PRICE, _ROAD_PRICE, _STREET = 109, 11, 12
-_PLANT_PRICE = 3016
-_TILES_A_PLANT = 520  # The game allows 700, but counts some tiles twice.
-_TAX = 6
-_YEAR_SECONDS = 19.2
+_LETTERS = {"residential": "R", "commercial": "C", "industrial": "I", "police_station": "O"}
+_MIX = {"residential": 2, "commercial": 0.8, "industrial": 1}
+# The letter on the map, the width and the price of each large building.
+_LARGE = {
+    "coal_plant": ("P", 4, 3000),
+    "nuclear_plant": ("P", 4, 5000),
+    "stadium": ("S", 4, 5000),
+    "seaport": ("H", 4, 3000),
+    "airport": ("A", 6, 10000),
+}
+_WIRED = "rRcCiIpPoOfF+*"
+_SPACING = 7  # A railway, and two rows of zones.
+_PLOT_PRICE, _STATION_PRICE = 180, 580  # With trees, rail and a wire.
+_POWER_A_ZONE = 14
+_ZONES_A_STATION = 30
+_HIGH_CRIME = 80
+_TAX = 7
+_YEARS_OF_SAVING = 5
+_MOST_CALLS = 14  # A turn has 16.
+_TURN_SECONDS = 6.4
+_MAP: Call = ("map", {"x": 0, "y": 0, "width": 120, "height": 100})
 
 
 class _City:
-    """The city as the `map` tool draws it, with the zones of this move added."""
+    """The city as the `map` tool draws it, with what this move builds added."""
 
     def __init__(self, text: str) -> None:
         *rows, last = text.splitlines()[2:]
@@ -37,20 +47,47 @@ class _City:
     def where(self, letters: str) -> list[Tile]:
         return [tile for tile, letter in self.tiles.items() if letter in letters]
 
-    def is_free(self, x: int, y: int, width: int, height: int) -> bool:
-        return all(self.tiles.get(tile, "~") in ".," for tile in _block(x, y, width, height))
+    def has_only(self, letters: str, x: int, y: int, width: int, height: int) -> bool:
+        return all(self.tiles.get(tile, "~") in letters for tile in _block(x, y, width, height))
 
     def plots(self) -> list[Tile]:
-        """The corners of free 3x3 sites that touch both a road and power."""
-        by_road = {(x - dx, y - dy) for x, y in self.where("#*") for dx, dy in _sides(0, 0)}
-        return sorted(
-            at for at in by_road if self.is_free(*at, 3, 3) and not self.powered.isdisjoint(_sides(*at))
-        )
+        """The corners of the free 3x3 sites beside a railway, or beside the free land for one."""
+        return [
+            (x, y)
+            for x, y in self.tiles
+            if x % 3 == 0 and y % _SPACING in (1, 4) and self.has_only(".,", x, y, 3, 3)
+            if any(self.has_only(letters, x, _railway(y), 3, 1) for letters in (".,", "=+#*"))
+        ]
 
-    def zone(self, kind: str, x: int, y: int) -> Call:
-        self.tiles |= dict.fromkeys(_block(x, y, 3, 3), _KINDS[kind].lower()) | {(x + 1, y + 1): _KINDS[kind]}
-        self.powered.update(_block(x, y, 3, 3))
+    def sites(self, size: int) -> list[Tile]:
+        """The corners of the free squares that lie between two railways."""
+        corners = ((x, y) for x, y in self.tiles if 0 < y % _SPACING <= _SPACING - size)
+        return [corner for corner in corners if self.has_only(".,", *corner, size, size)]
+
+    def touches_power(self, x: int, y: int, size: int) -> bool:
+        sides = (((x + i, y - 1), (x + i, y + size), (x - 1, y + i), (x + size, y + i)) for i in range(size))
+        return any(tile in self.powered for four in sides for tile in four)
+
+    def faces_power(self, x: int, y: int) -> bool:
+        """Whether there is power across the railway from a plot."""
+        railway = _railway(y)
+        return (x + 1, railway + (1 if y < railway else -1)) in self.powered
+
+    def build(self, kind: str, letter: str, x: int, y: int, size: int) -> Call:
+        self.tiles |= dict.fromkeys(_block(x, y, size, size), letter.lower()) | {(x + 1, y + 1): letter}
+        if letter in _WIRED:
+            self.powered.update(_block(x, y, size, size))
         return "build", {"kind": kind, "x": x, "y": y}
+
+    def zone(self, kind: str, x: int, y: int) -> list[Call]:
+        """The calls that fill a plot, and bring it rail and power."""
+        calls, railway = [], _railway(y)
+        if self.has_only(".,", x, railway, 3, 1):
+            calls.append(_line("rail", x, x + 2, railway))
+            self.tiles |= dict.fromkeys(_block(x, railway, 3, 1), "=")
+        if not self.touches_power(x, y, 3):
+            calls.append(_line("wire", x + 1, x + 1, railway))
+        return [*calls, self.build(kind, _LETTERS[kind], x, y, 3)]
 
 
 def _block(x: int, y: int, width: int, height: int) -> Iterator[Tile]:
@@ -58,91 +95,101 @@ def _block(x: int, y: int, width: int, height: int) -> Iterator[Tile]:
     return ((x + dx, y + dy) for dx in range(width) for dy in range(height))
 
 
-def _sides(x: int, y: int) -> list[Tile]:
-    """The tiles that touch a 3x3 site."""
-    return [
-        tile for i in range(3) for tile in ((x + i, y - 1), (x + i, y + 3), (x - 1, y + i), (x + 3, y + i))
-    ]
+def _railway(y: int) -> int:
+    """The row of the railway that serves a plot."""
+    return y - 1 if y % _SPACING == 1 else y + 3
 
 
-def _line(kind: str, x1: int, y1: int, x2: int, y2: int) -> Call:
-    return "lay", {"kind": kind, "x1": x1, "y1": y1, "x2": x2, "y2": y2}
+def _line(kind: str, x1: int, x2: int, y: int) -> Call:
+    return "lay", {"kind": kind, "x1": x1, "y1": y, "x2": x2, "y2": y}
 
 
-def _found_city(city: _City) -> list[Call]:
-    """The calls that found a city: a plant at the end of one street, and a wire across that."""
-    for length in (34, 22, 10):
-        for x, y in sorted(city.tiles, key=lambda tile: abs(tile[0] - 40) + abs(tile[1] - 50)):
-            if city.is_free(x, y - 1, length + 4, 8):
-                return [
-                    ("build", {"kind": "coal_plant", "x": x, "y": y - 1}),
-                    _line("road", x + 2, y + 3, x + length + 3, y + 3),
-                    _line("wire", x + 3, y + 3, x + 3, y + 4),
-                ]
-    return []
+def _distance(one: Tile, other: Tile) -> int:
+    return abs(one[0] - other[0]) + abs(one[1] - other[1])
 
 
-def _extend(city: _City) -> list[Call]:
-    """One new street, from a road and past power, with as much free land beside it as can be had."""
-    best, street = 0, []
-    for x, y in city.where("#"):
-        for dx, dy in ((1, 0), (-1, 0), (0, 1), (0, -1)):
-            line = [(x + dx * step, y + dy * step) for step in range(1, _STREET + 1)]
-            if all(city.is_free(*tile, 1, 1) for tile in line):
-                corners = [(a - 1 + side * dy, b - 1 + side * dx) for a, b in line for side in (-2, 2)]
-                free = [corner for corner in corners if city.is_free(*corner, 3, 3)]
-                if len(free) > best and any(not city.powered.isdisjoint(_sides(*corner)) for corner in free):
-                    best, street = len(free), [_line("road", *line[0], *line[-1])]
-    return street
+def _centre(city: _City) -> Tile:
+    """The middle of the zones that stand, or else the plot with the most free plots around it."""
+    if zones := city.where("RCI"):
+        return sum(x for x, _ in zones) // len(zones), sum(y for _, y in zones) // len(zones)
+    plots = city.plots()
+    return max(plots, key=lambda plot: sum(max(0, 35 - _distance(plot, other)) for other in plots))
 
 
-def _add_plant(city: _City) -> list[Call]:
-    """The call for another plant: beside power, and as far from the homes as can be."""
-    homes = city.where("R")
-    sites = {(x + dx, y + dy) for x, y in city.powered for dx, dy in ((1, 0), (0, 1), (-4, 0), (0, -4))}
-    free = [site for site in sorted(sites) if city.is_free(*site, 4, 4)]
-    if not (free and homes):
-        return []
-    x, y = max(free, key=lambda site: _distance(site, homes))
-    return [("build", {"kind": "coal_plant", "x": x, "y": y})]
+def _large_building(city: _City, seen: Mapping[str, Any]) -> str | None:
+    """The plant or other large building to save for, if the city needs one."""
+    stats = seen["stats"]
+    within_reach = stats["funds"] + _YEARS_OF_SAVING * (stats["tax_income"] - stats["upkeep"])
+    if stats["power_used"] + 4 * _POWER_A_ZONE > stats["power_supplied"]:
+        return "nuclear_plant" if city.where("P") and within_reach >= _LARGE["nuclear_plant"][2] else "coal_plant"
+    missing = (kind for kind in seen["growth_needs"] if not city.where(_LARGE[kind][0]))
+    return next((kind for kind in missing if _LARGE[kind][2] <= within_reach), None)
 
 
-def _distance(tile: Tile, others: Sequence[Tile]) -> int:
-    return min(abs(tile[0] - x) + abs(tile[1] - y) for x, y in others)
+def _place_large(city: _City, kind: str, centre: Tile) -> list[Call]:
+    """The first plant stands where industry begins, and all else as far out as it can."""
+    letter, size, _ = _LARGE[kind]
+    sites = city.sites(size)
+    if not city.where("P"):
+        sites = [(x, y) for x, y in sites if x % 3 == 2 and y % _SPACING == 1]  # So that a plot touches it.
+        site = min(sites, key=lambda site: _distance(site, (centre[0] - 8, centre[1])), default=None)
+    else:
+        sites = [site for site in sites if letter != "P" or city.touches_power(*site, size)]
+        site = max(sites, key=lambda site: _distance(site, centre), default=None)
+    return [city.build(kind, letter, *site, size)] if site else []
 
 
-def _grow(city: _City, stats: Mapping[str, float]) -> list[Call]:
-    """A year's zones, and a plant or a street once one is needed."""
+def _next_kind(city: _City, stats: Mapping[str, float]) -> str | None:
+    """A police station if crime calls for one, or else the zone in demand that is furthest below its share."""
+    if stats["crime"] > _HIGH_CRIME and len(city.where("RCI")) > _ZONES_A_STATION * (len(city.where("O")) + 1):
+        return "police_station"
+    counts = {kind: len(city.where(_LETTERS[kind])) / share for kind, share in _MIX.items()}
+    most = 1.5 * min(counts.values()) + 6
+    wanted = [kind for kind in _MIX if stats[f"{kind}_demand"] > 0 and counts[kind] < most]
+    return min(wanted, key=counts.__getitem__, default=None)
+
+
+def _best_plot(city: _City, kind: str, centre: Tile) -> Tile | None:
+    """The nearest plot with power at hand. Industry keeps to a wedge in the west, and all else out of it."""
+    stations = city.where("O")
+
+    def cost(plot: Tile) -> int:
+        is_in_wedge = centre[0] - plot[0] > abs(centre[1] - plot[1]) + 3
+        crowding = sum(max(0, 20 - _distance(plot, one)) for one in stations if kind == "police_station")
+        return _distance(plot, centre) + 40 * (is_in_wedge != (kind == "industrial")) + 3 * crowding
+
+    plots = (plot for plot in city.plots() if city.touches_power(*plot, 3) or city.faces_power(*plot))
+    return min(plots, key=cost, default=None)
+
+
+def _grow(city: _City, seen: Mapping[str, Any], centre: Tile) -> list[Call]:
+    """One turn's building."""
+    stats = seen["stats"]
+    funds = stats["funds"] - max(0, stats["upkeep"] - stats["tax_income"]) - 100
+    if large := _large_building(city, seen):
+        return _place_large(city, large, centre) if funds >= _LARGE[large][2] else []
     calls: list[Call] = []
-    wanted = [kind for kind in _KINDS if stats[f"{kind}_demand"] > 0]
-    funds = stats["funds"] - _RESERVE
-    while wanted and len(calls) < _ZONES_A_YEAR and funds >= _ZONE_PRICE:
-        if len(city.where(_WIRED)) + 9 > _TILES_A_PLANT * len(city.where("P")):
-            return calls + (_add_plant(city) if funds >= _PLANT_PRICE else [])
-        if not (plots := city.plots()):
-            return calls + (_extend(city) if funds >= _STREET * _ROAD_PRICE + _ZONE_PRICE else [])
-        kind = min(wanted, key=lambda kind: len(city.where(_KINDS[kind])) / _MIX[kind])
-        choose = min if kind == "industrial" else max
-        plot = choose(plots, key=partial(_distance, others=city.where("IP")))  # From what pollutes.
-        calls.append(city.zone(kind, *plot))
-        funds -= _ZONE_PRICE
+    power = stats["power_supplied"] - stats["power_used"]
+    while len(calls) + 3 <= _MOST_CALLS and (kind := _next_kind(city, stats)):
+        funds -= _STATION_PRICE if kind == "police_station" else _PLOT_PRICE
+        power -= _POWER_A_ZONE
+        if funds < 0 or power < 0 or not (plot := _best_plot(city, kind, centre)):
+            break
+        calls += city.zone(kind, *plot)
     return calls
 
 
 def play(seen: Sequence[Seen], memory: dict[str, Any]) -> Move:
-    for result in seen:
-        found = re.search(r'"stats":(\{.*?\})', result.text)
-        if found and result.tool in ("observe", "wait"):
-            memory["stats"] = json.loads(found[1])
+    looks = [result.text for result in seen if result.text.startswith('{"stats"')]
     drawn = next((result.text for result in seen if result.tool == "map" and result.ok), None)
-    if drawn is None or "stats" not in memory:
-        return Move(
-            "Look at the city.", [("observe", {}), ("map", {"x": 0, "y": 0, "width": 120, "height": 100})]
-        )
-    city, stats = _City(drawn), memory["stats"]
-    if not city.where("P"):
-        return Move("Found the city.", [*_found_city(city), ("wait", {"seconds": 3})])
-    taxes = [("set_tax", {"rate": _TAX})] if stats["tax"] != _TAX else []
-    return Move(
-        "Zone what is in demand.", [*taxes, *_grow(city, stats), ("wait", {"seconds": _YEAR_SECONDS})]
-    )
+    if drawn is None or not looks:
+        return Move("Look at the city.", [("observe", {}), _MAP])
+    city, (now, _) = _City(drawn), json.JSONDecoder().raw_decode(looks[-1])
+    if "centre" not in memory:
+        memory["centre"] = _centre(city)
+    x, y = memory["centre"]
+    if now["stats"]["next_tax"] != _TAX:
+        calls: list[Call] = [("set_tax", {"rate": _TAX})]
+    else:
+        calls = _grow(city, now, (x, y))
+    return Move("Build what the city needs.", [*calls, ("wait", {"seconds": _TURN_SECONDS}), _MAP])
