@@ -21,14 +21,15 @@ _LARGE = {
     "seaport": ("H", 4, 3000),
     "airport": ("A", 6, 10000),
 }
+# The letters of what a kind of zone keeps away from, and by how many tiles.
+_KEEP_AWAY = {"residential": ("IP", 10), "commercial": ("IP", 5), "police_station": ("O", 20)}
 _WIRED = "rRcCiIpPoOfF+*"
 _SPACING = 7  # A railway, and two rows of zones.
 _PLOT_PRICE, _STATION_PRICE = 180, 580  # With trees, rail and a wire.
 _POWER_A_ZONE = 14
 _ZONES_A_STATION = 30
 _HIGH_CRIME = 80
-_TAX = 7
-_YEARS_OF_SAVING = 5
+_TAX = 8
 _MOST_CALLS = 14  # A turn has 16.
 _TURN_SECONDS = 6.4
 _MAP: Call = ("map", {"x": 0, "y": 0, "width": 120, "height": 100})
@@ -119,11 +120,9 @@ def _centre(city: _City) -> Tile:
 def _large_building(city: _City, seen: Mapping[str, Any]) -> str | None:
     """The plant or other large building to save for, if the city needs one."""
     stats = seen["stats"]
-    within_reach = stats["funds"] + _YEARS_OF_SAVING * (stats["tax_income"] - stats["upkeep"])
     if stats["power_used"] + 4 * _POWER_A_ZONE > stats["power_supplied"]:
-        return "nuclear_plant" if city.where("P") and within_reach >= _LARGE["nuclear_plant"][2] else "coal_plant"
-    missing = (kind for kind in seen["growth_needs"] if not city.where(_LARGE[kind][0]))
-    return next((kind for kind in missing if _LARGE[kind][2] <= within_reach), None)
+        return "nuclear_plant" if city.where("P") else "coal_plant"
+    return next((kind for kind in seen["growth_needs"] if not city.where(_LARGE[kind][0])), None)
 
 
 def _place_large(city: _City, kind: str, centre: Tile) -> list[Call]:
@@ -141,7 +140,9 @@ def _place_large(city: _City, kind: str, centre: Tile) -> list[Call]:
 
 def _next_kind(city: _City, stats: Mapping[str, float]) -> str | None:
     """A police station if crime calls for one, or else the zone in demand that is furthest below its share."""
-    if stats["crime"] > _HIGH_CRIME and len(city.where("RCI")) > _ZONES_A_STATION * (len(city.where("O")) + 1):
+    if stats["crime"] > _HIGH_CRIME and len(city.where("RCI")) > _ZONES_A_STATION * (
+        len(city.where("O")) + 1
+    ):
         return "police_station"
     counts = {kind: len(city.where(_LETTERS[kind])) / share for kind, share in _MIX.items()}
     most = 1.5 * min(counts.values()) + 6
@@ -151,12 +152,15 @@ def _next_kind(city: _City, stats: Mapping[str, float]) -> str | None:
 
 def _best_plot(city: _City, kind: str, centre: Tile) -> Tile | None:
     """The nearest plot with power at hand. Industry keeps to a wedge in the west, and all else out of it."""
-    stations = city.where("O")
+    letters, reach = _KEEP_AWAY.get(kind, ("", 0))
+    shunned = city.where(letters)
 
     def cost(plot: Tile) -> int:
         is_in_wedge = centre[0] - plot[0] > abs(centre[1] - plot[1]) + 3
-        crowding = sum(max(0, 20 - _distance(plot, one)) for one in stations if kind == "police_station")
-        return _distance(plot, centre) + 40 * (is_in_wedge != (kind == "industrial")) + 3 * crowding
+        crowding = max(
+            (reach - min(reach, _distance((plot[0] + 1, plot[1] + 1), one)) for one in shunned), default=0
+        )
+        return _distance(plot, centre) + 40 * (is_in_wedge != (kind == "industrial")) + 4 * crowding
 
     plots = (plot for plot in city.plots() if city.touches_power(*plot, 3) or city.faces_power(*plot))
     return min(plots, key=cost, default=None)

@@ -10,9 +10,8 @@ from dataclasses import replace
 from typing import Any
 
 from longplay.producers.backends.tomlgame.clock_session import TomlClockSession
-from longplay.producers.game import InputBlockedError, Result, Tool
+from longplay.producers.game import Result, Tool
 from longplay.schemas.errors import LongplayError
-from longplay.schemas.expressions import UnknownError
 
 _WEEKS_A_YEAR = 48
 _HIGHEST_RATE = 20
@@ -64,7 +63,7 @@ class CitySession(TomlClockSession):
         """Makes a rise between calls too, since in real time January may come while the player thinks."""
         while not self._closed.wait(_WATCH_SECONDS):
             # The rise stays due, so the next tool or pause meets the same error, and raises it.
-            with contextlib.suppress(LongplayError, InputBlockedError, UnknownError):
+            with contextlib.suppress(LongplayError):
                 if self._due_week is not None and self._is_rise_due():
                     self.dismiss_popups()
 

@@ -185,7 +185,7 @@ def test_the_first_run_names_each_wrong_field_and_tool(start, edited):
         GAME,
         ("[fields]\n", '[fields]\nodd = { value = "year + \'s\'" }\nlost = { symbol = "no_such" }\n'),
         ("[fields]\n", '[fields]\nlate = { value = "[1][year]" }\n'),
-        ("239 + 5.4 * rate", "239"),
+        ("slider.step * rate", "0"),
     )
 
     findings = list(game.first_run(start(game)))
