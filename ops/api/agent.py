@@ -112,7 +112,7 @@ def play(
 ) -> Play:
     """Starts a run in which the caller is the agent. An unfinished `run_id` goes on.
 
-        with longplay.play("trek", agent="my-agent", seed=3) as game:
+        with longplay.play("trek", scenario="good", agent="my-agent", seed=3) as game:
             while not game.done:
                 result = game.call("interact", {"text": "srscan"})
         print(game.scorecard.score)

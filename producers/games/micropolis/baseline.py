@@ -139,10 +139,9 @@ def _place_large(city: _City, kind: str, centre: Tile) -> list[Call]:
 
 
 def _next_kind(city: _City, stats: Mapping[str, float]) -> str | None:
-    """A police station if crime calls for one, or else the zone in demand that is furthest below its share."""
-    if stats["crime"] > _HIGH_CRIME and len(city.where("RCI")) > _ZONES_A_STATION * (
-        len(city.where("O")) + 1
-    ):
+    """A police station if crime calls for one, or else the zone in demand that is most below its share."""
+    zones, stations = len(city.where("RCI")), len(city.where("O"))
+    if stats["crime"] > _HIGH_CRIME and zones > _ZONES_A_STATION * (stations + 1):
         return "police_station"
     counts = {kind: len(city.where(_LETTERS[kind])) / share for kind, share in _MIX.items()}
     most = 1.5 * min(counts.values()) + 6

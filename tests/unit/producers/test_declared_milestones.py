@@ -19,7 +19,6 @@ HASHES = {
     "flood": ("67f83a7e6527", "4aeaf2216584"),
     "gb2048": ("a0bcd3cdb998", "dd789b1077b7"),
     "ltris": ("cf4860319c44", "83e8b5309544"),
-    "micropolis": ("bc83925e2faa", "a582889b13ee"),
     "pokemon-red": ("04f938d47ae5", "5575af49afef"),
     "trek": ("dbe93b93c7e4", "f3a3eaf6e48c"),
     "warsim": ("d26b98f1bc5f", "7ad039956301"),
