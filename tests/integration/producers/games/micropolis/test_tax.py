@@ -27,10 +27,10 @@ def stats(session, *names):
 
 
 @pytest.mark.parametrize("way", RISES)
-def test_a_rise_in_the_autumn_earns_nothing_until_it_has_been_borne_for_a_year(start, way):
+def test_a_rise_in_mid_year_earns_nothing_until_it_has_been_borne_for_a_year(start, way):
     city, (tool, arguments) = start(FAST), RISES[way]
     assert city.use("set_tax", rate=0).status == "ok"
-    run_to(city, 36)
+    run_to(city, 24)
 
     result = city.use(tool, **arguments)
 
@@ -83,11 +83,11 @@ def test_a_plan_that_switches_the_tax_each_year_collects_nothing(play, real_time
         when = [{"path": "state.month", "op": op, "value": month}]
         return {"when": when, "tool": "set_tax", "arguments": {"rate": rate}}
 
-    plan = {"seconds": 45, "emergencies": [rule("<=", 6, 0), rule(">=", 10, 20)]}
+    plan = {"seconds": 45, "emergencies": [rule("<=", 5, 0), rule(">=", 8, 20)]}
 
     played = play(
         [calls(("follow_plan", plan))],
-        game=FAST,
+        game=GAME,
         plan_mode=True,
         real_time=real_time,
         max_turns=1,
@@ -95,7 +95,7 @@ def test_a_plan_that_switches_the_tax_each_year_collects_nothing(play, real_time
     )
 
     (ended,), last = played.of("plan.ended"), played.results[0].standing.stats
-    assert [item.times >= 2 for item in ended.items] == [True, True]
+    assert [item.times >= 2 for item in ended.items] == [True, True], ended
     assert (last["year"], last["tax_income"]) == (1902, 0)
     assert last["funds"] < 5000
 
@@ -112,7 +112,7 @@ def test_a_city_with_nothing_left_gets_no_free_upkeep_and_its_funding_returns_wi
         x, y = next(trees)
         city.use("bulldoze", x=x, y=y)
 
-    run_to(city, 36)
+    run_to(city, 24)
     city.use("set_tax", rate=9)
     run_to(city, 52)
     assert (city.read().stats["funding_percent"], city.fields()["road_effect"]) == (0, 0)
