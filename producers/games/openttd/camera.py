@@ -27,7 +27,7 @@ MODEL_FACING = False
 
 _MOST_FRAMES, _FEWEST_FRAMES = 60, 20
 _MOST_TICKS, _FEWEST_TICKS = 10, 3  # From one frame to the next. In 10, a bus moves about 8 pixels.
-_FRAME_SECONDS = 0.012  # The game draws every 0.01 s.
+_FRAME_SECONDS = 0.012  # Enough for the game to draw a busy screen.
 _LENGTH = 0.8  # Seconds of clips, for each unit of the square root of a scenario's game seconds.
 _EARLY = 8  # In the first eighth of a scenario, clips come more often, since a run may end early.
 _FOLLOWED_WITHIN = 24  # Pixels from the middle of the screen, at the normal scale.

@@ -23,7 +23,7 @@ _SETTINGS = {
     "hills": _EASY | {"size_bits": 7, "towns": 10, "terrain": 2, "sea": 1, "breakdowns": 0},
     "decade": _EASY | {"size_bits": 8, "towns": 30, "terrain": 1, "sea": 1, "breakdowns": 1},
     "network": {"loan": 100_000, "interest": 4, "costs": 2, "crashes": 0, "any_track": "true"}
-    | {"size_bits": 8, "towns": 30, "terrain": 0, "sea": 0, "breakdowns": 1},
+    | {"size_bits": 8, "towns": 30, "terrain": 0, "sea": 0, "breakdowns": 2},
 }
 
 

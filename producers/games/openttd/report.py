@@ -43,11 +43,12 @@ def _first(entries: list[Entry], order: Callable[[Entry], int]) -> list[Entry]:
 
 
 def _brief_station(world: World, text: GameText, station: SimpleNamespace) -> Entry:
-    goods = cargo.at_station(world, station).values()
+    goods = cargo.at_station(world, station)
     entry: Entry = {"id": station.id, "name": text.station(station), "at": world.tile(station.tile)}
-    entry["waiting"] = sum(one.waiting for one in goods)
-    if ratings := [one.rating for one in goods if one.rating is not None]:
-        entry["rating"] = max(ratings)
+    entry["waiting"] = sum(one.waiting for one in goods.values())
+    if rated := [name for name, one in goods.items() if one.rating is not None]:
+        main = max(rated, key=lambda name: goods[name].waiting)
+        entry |= {"mostly": main, "rating": goods[main].rating}
     return entry
 
 

@@ -24,7 +24,7 @@ _HELD = {
     "shift": "_shift_pressed",
 }
 _MOST_WINDOWS = 256
-_FRAMES_FOR_A_GESTURE = 50
+_FRAMES_FOR_A_GESTURE = 250  # Half a second, at the rate that openttd.cfg sets.
 _SILENT_SECONDS = 30
 
 

@@ -12,7 +12,6 @@ _PACE = {"bus": 0.024, "lorry": 0.024, "train": 0.024, "aircraft": 0.0085}
 _STOP_DAYS = {"bus": 12, "lorry": 14, "train": 20, "aircraft": 36}
 _A_TILE = {"bus": 260, "lorry": 260, "train": 260, "aircraft": 0}  # Pounds for a tile of the way.
 _WEAR = 0.1  # The share of a vehicle's price that it loses in a year.
-_LEAST_RELIABLE = 60
 
 
 class Estimate(NamedTuple):
@@ -22,19 +21,19 @@ class Estimate(NamedTuple):
 
 
 def best_model(survey: Survey, kind: str, cargo: str, has_long_runway: bool = False) -> Row | None:
-    """The model that carries the most for its reliability. For a train, the locomotive."""
+    """The model of most merit. For a train, the locomotive."""
     kinds = ("aircraft", "large aircraft") if kind == "aircraft" and has_long_runway else (kind,)
     fitting = [
         one for one in survey.models if one["kind"] in kinds and (kind == "train" or one["cargo"] == cargo)
     ]
+    return max(fitting, key=merit, default=None)
 
-    def merit(model: Row) -> float:
-        size = min(model["hp"], 2500) ** 0.5 if kind == "train" else model["capacity"]
-        return float(size * min(model["km/h"], 160 if kind == "train" else 700) * model["reliability"] ** 2)
 
-    return max(
-        [one for one in fitting if one["reliability"] >= _LEAST_RELIABLE] or fitting, key=merit, default=None
-    )
+def merit(model: Row) -> float:
+    """How much it carries, weighed by its reliability."""
+    is_train = model["kind"] == "train"
+    size = min(model["hp"], 3000) ** 0.5 if is_train else model["capacity"]
+    return float(size * min(model["km/h"], 160 if is_train else 700) * model["reliability"] ** 2)
 
 
 def with_wagons(survey: Survey, engine: Row, cargo: str, length: int) -> Row:

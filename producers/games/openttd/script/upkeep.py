@@ -14,7 +14,8 @@ _MOST_AT_A_SMALL_AIRPORT = 3
 _DAYS_TO_JUDGE = {"bus": 150, "lorry": 150, "aircraft": 300}  # From a purchase until its effect shows.
 _DAYS_TO_FAIL = 900
 _YEARS_TO_RENEW = 2
-_NEARLY_OLD = 8  # Years.
+_MUCH_BETTER = 1.4
+_RICH = 10  # Times a new model's price.
 
 
 def calls(survey: Survey, notes: Notes) -> list[Call]:
@@ -41,45 +42,54 @@ def _working(survey: Survey) -> list[Row]:
 
 
 def _sales(survey: Survey, notes: Notes) -> Iterator[Call]:
-    """Sells the vehicles of routes that lose money, and renews old ones that have no better successor."""
+    """Sells the vehicles of routes that lose money, and renews those that are old. Both must first park."""
+    on_sale = {model["id"]: model for model in survey.models}
     for route in _working(survey):
-        key, kind, model = (
-            route_key(route["kind"], route["stops"]),
-            route["kind"],
-            _model_for(survey, notes, route),
-        )
-        names = {number: f"{kind} {number}" for number in route["vehicles"]}
-        if route["parked"]:
-            fates = [notes.leaving.pop(names[number], "sell") for number in route["parked"]]
-            is_renewed = fates[0] == "renew" and model and route["models"] == [model["id"]]
-            if is_renewed and model and notes.cash < 2 * len(fates) * model["price"]:
-                notes.leaving |= {names[number]: "renew" for number in route["parked"]}
-            else:
-                yield "sell_vehicles", {"kind": kind, "numbers": route["parked"], "renew": bool(is_renewed)}
-        elif notes.leaving.keys().isdisjoint(names.values()):
-            is_judged = notes.day > notes.changed.get(key, 0) + _DAYS_TO_FAIL
-            is_failing = is_judged and route["profit_last_year"] < 0 and route["profit_this_year"] < 0
-            is_old = model and route["models"] == [model["id"]] and route["oldest"] >= model["old_at"]
-            if is_failing or (is_old and notes.years_left > _YEARS_TO_RENEW):
-                notes.leaving |= dict.fromkeys(names.values(), "sell" if is_failing else "renew")
-                notes.changed[key] = notes.day
-                yield "sell_vehicles", {"kind": kind, "numbers": route["vehicles"]}
+        models = [on_sale[number] for number in route["models"] if number in on_sale]
+        copies = models if len(models) == len(route["models"]) else []
+        yield from _at_depot(notes, route, copies) if route["parked"] else _to_depot(notes, route, copies)
+
+
+def _to_depot(notes: Notes, route: Row, copies: list[Row]) -> Iterator[Call]:
+    kind, key = route["kind"], route_key(route["kind"], route["stops"])
+    names = [f"{kind} {number}" for number in route["vehicles"]]
+    is_settled = notes.day > notes.changed.get(key, 0) + _DAYS_TO_FAIL
+    is_failing = is_settled and route["profit_last_year"] < 0 and route["profit_this_year"] < 0
+    is_old = copies and route["oldest"] >= copies[0]["old_at"] and notes.years_left > _YEARS_TO_RENEW
+    if (is_failing or is_old) and (is_settled or notes.leaving.keys().isdisjoint(names)):
+        notes.leaving |= dict.fromkeys(names, "sell" if is_failing else "renew")
+        notes.changed[key] = notes.day
+        yield "sell_vehicles", {"kind": kind, "numbers": route["vehicles"]}
+
+
+def _at_depot(notes: Notes, route: Row, copies: list[Row]) -> Iterator[Call]:
+    kind, numbers = route["kind"], route["parked"]
+    is_renewed = bool(copies) and notes.leaving.get(f"{kind} {numbers[0]}") == "renew"
+    if not is_renewed or notes.cash > 2 * len(numbers) * copies[0]["price"]:
+        for number in numbers:
+            notes.leaving.pop(f"{kind} {number}", None)
+        yield "sell_vehicles", {"kind": kind, "numbers": numbers, "renew": is_renewed}
 
 
 def _replacements(survey: Survey, notes: Notes) -> Iterator[Call]:
-    """Has each model replaced by the best of its kind, when a vehicle is old."""
+    """Has each outdated model replaced by the best of its kind, once there is money to spare."""
     successors: dict[int, Row | None] = {}
     at_small_airports_last = sorted(
         _working(survey), key=lambda route: route["stops"][0] in notes.small_airports
     )
     for route in at_small_airports_last:
         successors |= dict.fromkeys(route["models"], _model_for(survey, notes, route))
-    aging = {
-        model for route in _working(survey) if route["oldest"] >= _NEARLY_OLD for model in route["models"]
-    }
+    on_sale = {model["id"]: model for model in survey.models}
     for old, new in successors.items():
-        if old in aging and new and new["id"] not in (old, survey.replacing.get(old)):
-            yield "replace_vehicles", {"old_model": old, "new_model": new["id"]}
+        if not new or new["id"] in (old, survey.replacing.get(old)) or notes.years_left < _YEARS_TO_RENEW:
+            continue
+        is_outdated = old not in on_sale or estimates.merit(new) > _MUCH_BETTER * estimates.merit(
+            on_sale[old]
+        )
+        if is_outdated and notes.cash > _RICH * new["price"]:
+            if new["id"] in survey.replacing:  # It was outdated itself once.
+                yield "replace_vehicles", {"old_model": new["id"]}
+            yield "replace_vehicles", {"old_model": old, "new_model": new["id"], "only_old": False}
 
 
 def _additions(survey: Survey, notes: Notes) -> Iterator[Call]:

@@ -35,20 +35,20 @@ def build_stop(session: OpenTTDSession, x: int, y: int) -> Result:
 def buy_bus(
     session: OpenTTDSession, stops: vehicles.Stops, count: vehicles.Count = 1, model: _Model = -1
 ) -> Result:
-    """buy_vehicles for buses."""
+    """Buy buses, as buy_vehicles does."""
     return vehicles.buy(session, "bus", stops, count, None if model == -1 else model)
 
 
 @acting_tool
 def set_route(session: OpenTTDSession, bus: int, stops: vehicles.Stops) -> Result:
-    """set_orders for one bus."""
+    """Give a bus new stops, as set_orders does."""
     vehicles.reroute(session, "bus", [bus], stops)
     return Result("ok", f"Bus {bus} is running stops {stops}.")
 
 
 @acting_tool
 def sell_bus(session: OpenTTDSession, bus: int) -> Result:
-    """sell_vehicles for one bus."""
+    """Sell a bus, as sell_vehicles does."""
     (vehicle,), cash = vehicles.find_vehicles(session, "bus", [bus]), session.world.company().cash
     if fleet.is_parked(vehicle):
         vehicle_work.sell(session, vehicle)
@@ -65,7 +65,8 @@ def list_buses(session: OpenTTDSession) -> Result:
     """List your buses, and the models of bus on sale."""
     world = session.world
     lines = [
-        f"bus {bus.unit}: {fleet.activity(bus)}, at {world.tile(bus.tile)}, stops {fleet.stops(world, bus)}, "
+        f"bus {bus.unit}: {fleet.trouble(bus) or 'running'} at {world.tile(bus.tile)}, "
+        f"stops {fleet.stops(world, bus)}, "
         f"{bus.aboard}/{bus.capacity} aboard, age {fleet.years(bus.age)}, worth £{bus.value:,}, "
         f"profit £{pounds(bus.profit):,} this year and £{pounds(bus.profit_last_year):,} last"
         for bus in fleet.of_kind(world, "bus")

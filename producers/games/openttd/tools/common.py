@@ -16,6 +16,7 @@ ROAD_TOOLS, RAIL_TOOLS, AIRPORT_TOOLS = "shift+f8", "shift+f7", "shift+f10"  # T
 _REMEDIES = {  # By words in the game's error message.
     "cash": "Borrow with set_loan, or wait for income. Then try again.",
     "in the way": "Wait a few seconds for the vehicle to move, then try again.",
+    "local depot": "It may face away from its depot just now. Wait until it has moved on, then try again.",
     "local authority": (
         "The town is displeased. Build elsewhere, or serve it well and try again in some months."
     ),

@@ -9,7 +9,7 @@ from longplay.producers.games.openttd.screen import contains
 from longplay.producers.games.openttd.session import KEYS, OpenTTDSession
 from longplay.producers.games.openttd.tools.common import explain_failures, refusal
 
-_MENU_FRAMES = 25  # A menu shows the choice for a moment before it acts on it.
+_MENU_FRAMES = 125  # A menu shows the choice for a moment before it acts on it.
 _REMEDY = "Play through the game's other buttons, and let time pass with wait."
 
 

@@ -240,7 +240,7 @@ def _choose_station(session: OpenTTDSession, number: int) -> None:
     for row in range(1, screen.scrollbar(windows.STATIONS_TO_JOIN).count):
         left, y = screen.row(windows.STATIONS_TO_JOIN, row)
         session.controls.move(left + 20, y)
-        if screen.look_for(lambda: world.get("_viewport_highlight_station", "Q") == wanted, frames=3):
+        if screen.look_for(lambda: world.get("_viewport_highlight_station", "Q") == wanted, frames=10):
             screen.pick(windows.STATIONS_TO_JOIN, row)
             return
     raise missed(f"The game did not offer to join station {number}.")

@@ -4,11 +4,13 @@ from collections.abc import Collection
 from itertools import islice
 from types import SimpleNamespace
 
+from longplay.producers.game import ToolError
 from longplay.producers.games.openttd import fleet, structs, windows
 from longplay.producers.games.openttd.layout import Member
 from longplay.producers.games.openttd.screen import missed
 from longplay.producers.games.openttd.session import OpenTTDSession
 from longplay.producers.games.openttd.terrain import Terrain, Tile
+from longplay.producers.games.openttd.tools.common import StoppedError
 from longplay.producers.games.openttd.windows import Widget, WindowKind
 
 _MOST_DEPOT_CLICKS = 40
@@ -165,7 +167,12 @@ def send_to_park(session: OpenTTDSession, vehicle: SimpleNamespace) -> None:
     if vehicle.status & structs.STOPPED or not fleet.is_going_to_park(vehicle):
         open_vehicle(session, vehicle)
         start(session, vehicle)
-        set_parking(session, vehicle, True)
+        try:
+            set_parking(session, vehicle, True)
+        except ToolError as failure:
+            raise StoppedError(
+                f"It stopped at {fleet.vehicle_name(vehicle)}, which was not sent to park."
+            ) from failure
 
 
 def set_replacement(session: OpenTTDSession, kind: int, old: int, new: int | None, when_old: bool) -> None:
