@@ -8,7 +8,7 @@ from longplay.producers.games.openttd.terrain import FREE, Terrain, Tile, Use, b
 
 LONGEST_STROKE = 12  # Tiles in one drag, so that both ends fit on the screen.
 _LONGEST_BRIDGE = 12  # Tiles between its ends.
-_MOST_HASTY_STATES = 30_000
+_MOST_HASTY_STATES = 150_000
 
 # A way's tiles in order. Two that are not neighbours are the ends of a bridge or tunnel.
 Path = tuple[Tile, ...]

@@ -11,7 +11,7 @@ StationKind = Literal["bus", "lorry", "train", "small airport", "city airport"]
 STATION_USES: tuple[Use, ...] = ("stop", "lorry stop", "platform", "airport")
 ON_THE_ROAD = 4  # A stop's shapes are four bays, by the way they face, and then one along each axis.
 
-ROOM_WANTED = 4  # Free tiles before an entrance.
+ROOM_WANTED = 6  # Free tiles before an entrance.
 
 
 class Airport(NamedTuple):
@@ -112,8 +112,8 @@ def _platform(terrain: Terrain, corner: Tile, length: int, axis: int) -> Site | 
     ):
         return None
     onward = 2 if axis == 0 else 1  # Towards higher x or y.
-    room = _room(terrain, corner, back(onward)) + _room(terrain, site.tiles[-1], onward)
-    return site._replace(room=room) if room else None
+    less, more = sorted((_room(terrain, corner, back(onward)), _room(terrain, site.tiles[-1], onward)))
+    return site._replace(room=more + (less == ROOM_WANTED)) if more else None
 
 
 def _is_one_floor(terrain: Terrain, site: Site) -> bool:

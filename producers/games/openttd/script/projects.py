@@ -21,10 +21,10 @@ _STATION_COSTS = {
     "city airport": 60_000,
 }
 _COLLECTED = {"lorry": 0.7, "train": 0.55}  # The share of an industry's output that a route gets.
-_TRIPS = {"bus": 0.6, "small airport": 0.6, "city airport": 0.7}  # A year, for each person in a town.
+_TRIPS = {"bus": 0.6, "small airport": 0.6, "city airport": 1.0}  # A year, for each person in a town.
 _PEOPLE_A_STOP, _PEOPLE_FOR_GOODS, _PEOPLE_AN_AIRPORT = 600, 1200, 500
 _SETTLING_DAYS = 540  # Until a new route shows how much it leaves for another.
-_LEAST_PROFIT, _LEAST_SHARE = 2_000, 0.015  # Of a new route: in pounds, and of what all routes earn.
+_LEAST_PROFIT, _LEAST_SHARE = 2_000, 0.02  # Of a new route: in pounds, and of what all routes earn.
 _MOST_LINES = 6  # At one place. More would hem each other in.
 _YEARS_WORTH_WAITING = 0.4
 

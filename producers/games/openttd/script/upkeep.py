@@ -9,7 +9,7 @@ from longplay.producers.games.openttd.script.knowledge import Call, Notes, Row, 
 MODEL_FACING = False
 
 _MOST_CALLS = 20  # In one move.
-_MOST_VEHICLES = {"bus": 10, "lorry": 16, "train": 1, "aircraft": 4}
+_MOST_VEHICLES = {"bus": 10, "lorry": 16, "train": 1, "aircraft": 6}
 _MOST_AT_A_SMALL_AIRPORT = 3
 _DAYS_TO_JUDGE = {"bus": 150, "lorry": 150, "aircraft": 300}  # From a purchase until its effect shows.
 _DAYS_TO_FAIL = 900
