@@ -20,7 +20,7 @@ def test_idling_from_a_quarter_of_the_way_gets_at_most_half_of_the_scripts_score
 
     kinds = cli.json(
         "sql",
-        "SELECT DISTINCT arguments->>'kind' AS kind FROM tool_calls WHERE name = 'buy_vehicles' AND status = 'ok'",
+        "SELECT DISTINCT arguments->>'kind' FROM tool_calls WHERE name = 'buy_vehicles' AND status = 'ok'",
     )
     print(
         f"| {seed} | {full['score']:,.0f} | {idle['score']:,.0f} |",
