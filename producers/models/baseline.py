@@ -21,6 +21,7 @@ from longplay.schemas.request import Request
 MODEL_FACING = False
 _IDLE_SECONDS = 3650
 _TAKING_UP = "Make the calls that are left of the last move."
+_CHANGED = "If its code has changed since its last move, put the old code back or start a new run."
 
 _Calls = list[tuple[str, str]]  # Each tool's name, and its arguments as JSON.
 
@@ -111,13 +112,16 @@ class Baseline(Provider):
                 "fatal",
                 f"The player {self._name} cannot be restored: given the same results and memory, it did not "
                 "repeat its last move. Keep all that it remembers in `memory`, a random seed too. "
-                "If its code has changed since that move, put the old code back or start a new run.",
+                + _CHANGED,
                 free=True,
             )
         self._checked_at = self._history.restores
 
     def _repeats(self, decision: Decision) -> bool:
-        _, calls, _ = self._decide(decision.seen, decision.memory)
+        try:
+            _, calls, _ = self._decide(decision.seen, decision.memory)
+        except ProviderError as broken:  # It did not break when it made that move.
+            raise ProviderError("fatal", f"{broken}. {_CHANGED}", free=True) from broken
         return calls == _pairs(decision.calls)
 
 

@@ -29,6 +29,11 @@ CARGOES: tuple[Cargo, ...] = get_args(Cargo)
 
 _DAYS_A_PERIOD = 2.5  # The unit in which the game counts a cargo's age.
 _QUARTER = 64
+_REACHES: dict[Use, int] = {
+    "stop": REACH["bus"],
+    "platform": REACH["train"],
+    "airport": REACH["small airport"],
+}
 
 
 class Goods(NamedTuple):
@@ -101,7 +106,7 @@ class Catchment:
     """Tells what a station would get from the tiles around it, and what it would accept."""
 
     def __init__(self, world: World, terrain: Terrain) -> None:
-        self.terrain = terrain
+        self.terrain, self._world = terrain, world
         houses, industry_tiles = world.address("_house_specs"), world.address("_industry_tile_specs")
         self._house = cache(lambda kind: world.item(houses, kind, structs.HOUSE_KIND))
         self._industry_tile = cache(lambda kind: world.item(industry_tiles, kind, structs.INDUSTRY_TILE_KIND))
@@ -116,17 +121,27 @@ class Catchment:
 
     @cached_property
     def _served(self) -> set[Tile]:
-        reaches: dict[Use, int] = {
-            "stop": REACH["bus"],
-            "platform": REACH["train"],
-            "airport": REACH["small airport"],
-        }
-        parts = ((part, reach) for use, reach in reaches.items() for part in self.terrain.find(use))
+        parts = ((part, reach) for use, reach in _REACHES.items() for part in self.terrain.find(use))
         return {tile for part, reach in parts for tile in around(part, reach)}
 
     def industries(self, tiles: Iterable[Tile]) -> set[int]:
         """The ids of those that would supply it. One tile of each is enough."""
         return {self.terrain[tile].number for tile in tiles if self.terrain[tile].use == "industry"}
+
+    def supplies(self, station: int) -> set[Cargo]:
+        """What is made within reach of one of the company's stations."""
+        reaches: dict[Use, int] = _REACHES | {"lorry stop": REACH["lorry"], "airport": REACH["city airport"]}
+        parts = (
+            (part, reach)
+            for use, reach in reaches.items()
+            for part in self.terrain.station_tiles(use, station)
+        )
+        tiles = {tile for part, reach in parts for tile in around(part, reach)}
+        near = self.industries(tiles)
+        made = {
+            name for one in self._world.records(structs.INDUSTRY) if one.id in near for name in outputs(one)
+        }
+        return made | {"passengers", "mail"} if any(map(self.people, tiles)) else made
 
     def accepts(self, tiles: Iterable[Tile]) -> list[Cargo]:
         """Each tile takes some eighths of a cargo, and a station needs eight."""

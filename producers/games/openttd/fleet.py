@@ -119,9 +119,15 @@ def trouble(vehicle: SimpleNamespace) -> str | None:
     return "going to park" if is_going_to_park(vehicle) else None
 
 
-def activity(vehicle: SimpleNamespace) -> str:
+def problem(world: World, vehicle: SimpleNamespace) -> str | None:
+    """Its `trouble`, or else what is wrong with its orders."""
+    is_void = any(one.kind & structs.ORDER_KIND_BITS == structs.VOID for one in orders(world, vehicle))
+    return trouble(vehicle) or ("sent to a station that is gone" if is_void else None)
+
+
+def activity(world: World, vehicle: SimpleNamespace) -> str:
     """What the vehicle is doing, in a few words."""
-    if why := trouble(vehicle):
+    if why := problem(world, vehicle):
         return why
     if vehicle.breakdown == structs.BROKEN_DOWN:
         return "broken down"

@@ -46,6 +46,15 @@ def by_id(world: World, number: int) -> Model | None:
     )
 
 
+def with_successors(world: World, model: Model) -> list[Model]:
+    """The model, the one that is set to replace it, and so on."""
+    rules = {rule.old: rule.new for rule in world.records(structs.REPLACEMENT)}
+    found = [model]
+    while found[-1].id in rules and (following := by_id(world, rules.pop(found[-1].id))):
+        found.append(following)
+    return found
+
+
 def _model(world: World, engine: SimpleNamespace) -> Model | None:
     own: dict[str, Any]
     if engine.kind == structs.ROAD_VEHICLE:

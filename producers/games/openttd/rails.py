@@ -5,7 +5,7 @@ A planned line touches no other track and no road: it bridges them. So its one t
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import groupby
+from itertools import count, groupby, takewhile
 from typing import NamedTuple
 
 from longplay.producers.games.openttd import paths
@@ -32,6 +32,13 @@ def reachable(terrain: Terrain, start: Tile) -> dict[Tile, int]:
     for (tile, _), far in _exits(terrain, start).items():
         found.setdefault(tile, far)
     return found
+
+
+def platform_length(terrain: Terrain, tile: Tile) -> int:
+    """The length of the platform that this tile is part of."""
+    (piece,) = terrain[tile].tracks
+    beyond = ((step(tile, direction, far) for far in count(1)) for direction in piece)
+    return 1 + sum(len(list(takewhile(lambda one: terrain[one] == terrain[tile], side))) for side in beyond)
 
 
 def loose_ends(terrain: Terrain, station: int) -> list[Exit]:

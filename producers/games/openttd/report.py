@@ -6,7 +6,7 @@ from typing import Any
 
 from longplay.producers.games.openttd import cargo, fleet, models, structs
 from longplay.producers.games.openttd.game_text import GameText
-from longplay.producers.games.openttd.terrain import Terrain
+from longplay.producers.games.openttd.terrain import Terrain, Tile
 from longplay.producers.games.openttd.world import World, pounds
 
 Entry = dict[str, Any]
@@ -19,23 +19,28 @@ def summary(world: World, text: GameText, terrain: Terrain) -> Entry:
     vehicles = world.vehicles()
     stations = [_brief_station(world, text, station) for station in world.stations()]
     routes = [_brief_route(world, *found) for found in fleet.routes(world, vehicles).items()]
-    troubled = [(fleet.vehicle_name(one), why) for one in vehicles if (why := fleet.trouble(one))]
+    troubled = [(fleet.vehicle_name(one), why) for one in vehicles if (why := fleet.problem(world, one))]
     troubled.sort(key=lambda one: one[1] == "going to park")
-    depots = terrain.find("depot") + terrain.find("rail depot")
+    found_depots = depots(terrain)
     left_out: dict[str, Sized] = {
         "stations (these have the most waiting; see list_stations)": stations,
         "routes (these earn the least; see list_routes)": routes,
+        "depots (see list_stations)": found_depots,
         "vehicles not running (see list_vehicles)": troubled,
     }
     return {
         "stations": _first(stations, lambda station: -station["waiting"]),
-        "depots": depots if len(depots) <= _MOST_SHOWN else [],
+        "depots": found_depots[:_MOST_SHOWN],
         "routes": _first(routes, lambda one: one["profit_this_year"] + one["profit_last_year"]),
         "not_running": dict(troubled[:_MOST_SHOWN]),
         "not_shown": [
             f"{len(all_) - _MOST_SHOWN} {what}" for what, all_ in left_out.items() if len(all_) > _MOST_SHOWN
         ],
     }
+
+
+def depots(terrain: Terrain) -> list[Tile]:
+    return terrain.find("depot") + terrain.find("rail depot")
 
 
 def _first(entries: list[Entry], order: Callable[[Entry], int]) -> list[Entry]:
@@ -88,7 +93,7 @@ def vehicle(world: World, record: SimpleNamespace) -> Entry:
     return {
         "vehicle": fleet.vehicle_name(record),
         "model": record.engine,
-        "doing": fleet.activity(record),
+        "doing": fleet.activity(world, record),
         "at": (record.x // 16, record.y // 16),
         "stops": fleet.stops(world, record),
         "full_load": fleet.full_load_stops(world, record),

@@ -43,7 +43,7 @@ SETTINGS = Struct(
     length_bits="game_creation.map_y",
 )
 CHEATS = Struct("Cheats")
-ECONOMY = Struct("Economy", loan_limit="max_loan", interest="interest_rate")
+ECONOMY = Struct("Economy", loan_limit="max_loan")
 
 POOL = Struct("TownPool", slots="first_unused", items="data")
 COMPANY = Struct(
@@ -67,7 +67,6 @@ TOWN = Struct(
     tile="xy",
     population="cache.population",
     rating="ratings[0]",
-    passengers="supplied[0].old_max",
 )
 WORST_RATING = -200  # At this or less, a town allows no new station.
 TOWN_NAME = Member("Town", "cached_name")  # Filled in when the game sorts its towns by name.
@@ -77,7 +76,6 @@ HOUSE_KIND = Struct(
     **{f"takes_{i}": f"accepts_cargo[{i}]" for i in range(3)},
     **{f"eighths_{i}": f"cargo_acceptance[{i}]" for i in range(3)},
 )
-HOUSE_KINDS = 512
 
 # A std::array has its items in `_M_elems`.
 _MADE = "produced._M_elems[{}].history._M_elems[1]"
@@ -89,7 +87,6 @@ INDUSTRY = Struct(
     tile="location.tile",
     width="location.w",
     length="location.h",
-    town="town",
     kind="type",
     level="prod_level",
     **{f"makes_{i}": f"produced_cargo[{i}]|produced._M_elems[{i}].cargo" for i in range(2)},
@@ -97,7 +94,7 @@ INDUSTRY = Struct(
     **{f"moved_{i}": f"last_month_transported[{i}]|{_MADE.format(i)}.transported" for i in range(2)},
     **{f"takes_{i}": f"accepts_cargo[{i}]|accepted._M_elems[{i}].cargo" for i in range(3)},
 )
-INDUSTRY_KIND = Struct("IndustrySpec", name="name", life="life_type")
+INDUSTRY_KIND = Struct("IndustrySpec", name="name")
 INDUSTRY_TILE_KIND = Struct(
     "IndustryTileSpec",
     **{f"takes_{i}": f"accepts_cargo[{i}]|accepts_cargo._M_elems[{i}]" for i in range(3)},
@@ -178,7 +175,7 @@ BROKEN_DOWN = 1  # A `breakdown`.
 
 ORDERS = Struct("OrderList", first="first")
 ORDER = Struct("Order", kind="type", flags="flags", target="dest", next="next")
-ORDER_KIND_BITS, TO_STATION, TO_DEPOT, LOADING = 0x0F, 1, 2, 3
+ORDER_KIND_BITS, TO_STATION, TO_DEPOT, LOADING, VOID = 0x0F, 1, 2, 3, 5
 FULL_LOAD = 0x20  # A bit of a station order's flags.
 
 ENGINE = Struct(  # A model of vehicle, whether or not it is on sale.
@@ -212,11 +209,11 @@ ROAD_ENGINE, RAIL_ENGINE, AIR_ENGINE = (
                 "upkeep": "running_cost_class",
             },
         ),
-        ("air", {"capacity": "passenger_capacity", "mail": "mail_capacity", "shape": "subtype"}),
+        ("air", {"capacity": "passenger_capacity", "shape": "subtype"}),
     )
 )
 TWO_HEADS, WAGON = 1, 2  # A rail vehicle's `shape`. Its `upkeep` is a place in `_price`.
-WINGS, FAST = 0x01, 0x02  # Bits of an aircraft's `shape`.
+FAST = 0x02  # A bit of an aircraft's `shape`.
 
 # An item of news. The `next` is an older one.
 NEWS = Struct("NewsItem", next="prev", string="string_id", date="date", kind="type")

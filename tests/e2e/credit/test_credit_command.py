@@ -32,14 +32,16 @@ def script_run(cli, game, *flags):
     return cli.json("run", game, "--model", "baseline:script", "--run-id", "r", "--quiet", *flags)
 
 
-def test_openttds_script_earns_most_in_its_first_tenth(cli):
+@pytest.mark.timeout(1200)
+def test_openttds_script_earns_by_its_first_routes_and_its_later_ones_and_not_by_waiting(cli):
     card = script_run(cli, "openttd", "--seed", 1, "--rule", "footage=false")
-    result = cli.json("credit", "r", "--turns", "11,12")
+    result = cli.json("credit", "r", "--turns", "27,28")
     start, built, _, end = result["points"]
     assert (start["value"], end["value"]) == (-6709, card["score"])
     assert built["game_seconds"] < end["game_seconds"] / 10
-    assert credits(result)[0] > 0.8 * sum(credits(result))
-    assert (result["stretches"][1]["did"], credits(result)[1]) == ("wait", 0)  # As idling does.
+    first, waited, later = credits(result)
+    assert min(first, later) > 0.1 * sum(credits(result))
+    assert "wait" in result["stretches"][1]["did"] and waited == 0  # As idling does.
 
 
 @pytest.mark.parametrize(

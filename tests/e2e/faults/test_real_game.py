@@ -46,7 +46,7 @@ def test_a_killed_agent_changes_nothing_and_a_killed_game_or_host_is_restored(cl
 
 
 WHOLE_GAME = ("run", "openttd", "--model", "baseline:script", "--run-id", "run", "--json")
-UNDISTURBED = 137_861
+UNDISTURBED = 523_693
 
 
 async def reach(address, call_id, clock):
@@ -72,12 +72,12 @@ async def reach(address, call_id, clock):
     ("victim", "call_id", "clock", "checkpoint_seconds"),
     [
         ("game", "3.2", 0, 60),  # While it only reads.
-        ("game", "4.3", 0, 60),  # Among the stops, with no checkpoint yet.
-        ("game", "4.3", 0, 0.001),  # Back to the stop before.
-        ("game", "8.2", 0, 0),  # Buying buses, seven turns from the start.
-        ("host", "12.3", 0, 5),
-        ("supervisor", "13.2", 900, 5),  # In a year's wait. Then it is resumed.
-        ("stop", "12.5", 450, 60),
+        ("game", "4.2", 0, 60),  # Among the stations, with no checkpoint yet.
+        ("game", "4.2", 0, 0.001),  # Back to the station before.
+        ("game", "9.2", 0, 0),  # Buying a train, eight turns from the start.
+        ("host", "13.1", 0, 5),
+        ("supervisor", "27.1", 150, 5),  # In a wait. Then it is resumed.
+        ("stop", "37.1", 420, 60),
     ],
 )
 def test_the_script_scores_what_it_does_undisturbed(cli, victim, call_id, clock, checkpoint_seconds):

@@ -10,8 +10,9 @@ from longplay.producers.games.openttd import fleet, models, structs, windows
 from longplay.producers.games.openttd.fleet import Kind
 from longplay.producers.games.openttd.session import OpenTTDSession
 from longplay.producers.games.openttd.tools import vehicle_work
+from longplay.producers.games.openttd.tools.choices import require_runways
 from longplay.producers.games.openttd.tools.common import acting_tool, refusal, require_cash
-from longplay.producers.games.openttd.tools.vehicles import Numbers, find_vehicles, require_runways
+from longplay.producers.games.openttd.tools.vehicles import Numbers, find_vehicles
 
 _Renew = Annotated[bool, Meta(description="Buy a new copy of each, with the same orders")]
 _GAME_KINDS = {
@@ -77,6 +78,10 @@ def replace_vehicles(
     users = [vehicle for vehicle in world.vehicles() if vehicle.engine == old_model]
     old = models.by_id(world, old_model)
     is_ordered = any(rule.old == old_model for rule in world.records(structs.REPLACEMENT))
+    if (users and old is None) or (old and old.kind == "wagon"):
+        raise refusal(
+            "This tool replaces no ships, wagons or electric engines.", "Use the game's own window."
+        )
     if old is None or not (users or is_ordered):
         raise refusal(f"You have no vehicle of model {old_model}.", "Take a model from list_routes.")
     text = f"Model {old_model} is no longer replaced."
@@ -91,7 +96,9 @@ def replace_vehicles(
         require_runways(session, new, [stop for vehicle in users for stop in fleet.stops(world, vehicle)])
         when = "once it is within a year of old" if only_old else "at its next service"
         text = f"Each vehicle of model {old_model} becomes model {new_model} {when}, "
-        text += f"if you then have £{new.price:,}."
+        text += f"if you then have £{2 * new.price:,}, which is twice its price."
+        if new.halves > old.halves:
+            text += " It is longer, and a train that overhangs its platform loads slowly."
     vehicle_work.set_replacement(session, _GAME_KINDS[old.kind], old_model, new_model, only_old)
     session.screen.tidy()
     return Result("ok", text)

@@ -23,6 +23,11 @@ def plan_link(session: OpenTTDSession, kind: _Kind, station1: int, station2: int
     """Tell the length and rough cost of what build_link would make."""
     terrain = session.world.terrain()
     path = _find_path(terrain, kind, station1, station2)
+    if len(path) == 1:
+        length = _rail_length(terrain, path[0], station2)
+        return Result(
+            "ok", f"Stations {station1} and {station2} are already connected, by {length} tiles of track."
+        )
     return describe_plan(terrain, path, _cost(session, terrain, kind, path))
 
 
@@ -78,9 +83,22 @@ def _loose_ends(terrain: Terrain, station: int) -> list[rails.Exit]:
 
 def _cost(session: OpenTTDSession, terrain: Terrain, kind: _Kind, path: Path) -> int:
     world = session.world
+    depot = (
+        0
+        if _depot_near(terrain, kind, path[0])
+        else world.price(Price.RAIL_DEPOT if kind == "train" else Price.ROAD_DEPOT)
+    )
+    return depot + (costs.of_track if kind == "train" else costs.of_road)(world, terrain, path)
+
+
+def _depot_near(terrain: Terrain, kind: _Kind, start: Tile) -> Tile | None:
+    """A depot on the same line, or a short drive away."""
     if kind == "train":
-        return costs.of_track(world, terrain, path) + world.price(Price.RAIL_DEPOT)
-    return costs.of_road(world, terrain, path) + world.price(Price.ROAD_DEPOT)
+        return next(
+            (tile for tile in rails.reachable(terrain, start) if terrain[tile].use == "rail depot"), None
+        )
+    near = (tile for tile, far in roads.reachable(terrain, start).items() if far <= _NEAR_DEPOT)
+    return next((tile for tile in near if terrain[tile].use == "depot"), None)
 
 
 def _rail_length(terrain: Terrain, platform: Tile, station: int) -> int:
@@ -91,11 +109,9 @@ def _rail_length(terrain: Terrain, platform: Tile, station: int) -> int:
 def _rail_depot(session: OpenTTDSession, platform: Tile) -> Tile:
     """The line's depot, which is built if it has none."""
     terrain = session.world.terrain()
-    line = rails.reachable(terrain, platform)
-    for tile in line:
-        if terrain[tile].use == "rail depot":
-            return tile
-    for tile, direction in rails.depot_sites(terrain, line):
+    if depot := _depot_near(terrain, "train", platform):
+        return depot
+    for tile, direction in rails.depot_sites(terrain, rails.reachable(terrain, platform)):
         rail_work.build_depot(session, tile, direction)
         return tile
     raise _no_depot()
@@ -104,11 +120,9 @@ def _rail_depot(session: OpenTTDSession, platform: Tile) -> Tile:
 def _road_depot(session: OpenTTDSession, stop: Tile) -> Tile:
     """A depot near the stop, which is built if there is none."""
     terrain = session.world.terrain()
-    network = roads.reachable(terrain, stop)
-    for tile, far in network.items():
-        if terrain[tile].use == "depot" and far <= _NEAR_DEPOT:
-            return tile
-    for tile in sites.depot_sites(terrain, network):
+    if depot := _depot_near(terrain, "bus", stop):
+        return depot
+    for tile in sites.depot_sites(terrain, roads.reachable(terrain, stop)):
         direction = sites.facing(terrain, tile)
         assert direction is not None
         road_work.build_depot(session, tile, direction)

@@ -56,7 +56,8 @@ def list_stations(
 ) -> Result:
     """List your stations, with each cargo's amount waiting, rating in percent and supply a month."""
     chosen = session.world.stations() if station is None else [find_station(session, station)]
-    return _table(report.station(session.world, session.text, one) for one in chosen)
+    more = {"depots": report.depots(session.world.terrain())} if station is None else {}
+    return _table((report.station(session.world, session.text, one) for one in chosen), **more)
 
 
 @tool("reads", view="state")

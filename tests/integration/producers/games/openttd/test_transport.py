@@ -197,6 +197,11 @@ def test_a_city_airport_takes_large_aircraft_and_a_stop_in_town(start, openttd_b
     assert "would crash" in game.refusal("buy_vehicles", kind="aircraft", stops=small, model=jet)
     game.do("buy_vehicles", kind="aircraft", stops=city, model=jet)
     assert "would crash" in game.refusal("set_orders", kind="aircraft", numbers=[1], stops=small)
+    little = next(one["id"] for one in rows(game, "models") if one["kind"] == "aircraft")
+    game.do("buy_vehicles", kind="aircraft", stops=city, model=little)
+    game.do("replace_vehicles", old_model=little, new_model=jet)
+    assert "set to be replaced" in game.refusal("buy_vehicles", kind="aircraft", stops=small, model=little)
+    assert "set to be replaced" in game.refusal("set_orders", kind="aircraft", numbers=[2], stops=small)
 
     terrain = game.world.terrain()
     corner = terrain.station_tiles("airport", city[0])[0]
@@ -223,6 +228,7 @@ def test_what_cannot_work_with_freight_is_refused_before_any_input(game):
     road, _ = freight_line(game, "lorry", "wood")
     ends = {"station1": rail[0], "station2": rail[1]}
     assert "It cost £0" in game.do("build_link", kind="train", **ends)
+    assert "already connected" in game.do("plan_link", kind="train", **ends)
     assert "no lorry station" in game.refusal("build_link", kind="lorry", **ends)
     assert "either a town or an industry" in game.refusal("find_sites")
     assert "no industry 999" in game.refusal("find_sites", industry=999)
@@ -234,6 +240,10 @@ def test_what_cannot_work_with_freight_is_refused_before_any_input(game):
     assert "room for 7 wagons" in game.refusal("buy_vehicles", **train, wagons=8)
     assert "takes one train" in game.refusal("buy_vehicles", **train, count=2)
     assert "None of these stops accepts steel" in game.do("buy_vehicles", **train | {"cargo": "steel"})
+    lorries = {"kind": "lorry", "stops": road}
+    assert "for ever" not in game.do("buy_vehicles", **lorries, cargo="wood", full_load=road[:1])
+    assert f"station {road[1]} makes wood" in game.do("set_orders", **lorries, numbers=[1], full_load=road)
+    assert "no ships, wagons" in game.refusal("replace_vehicles", old_model=29, new_model=29)
     assert "train 1 is on this one" in game.refusal("buy_vehicles", **train)
     assert "no vehicle of model 116" in game.refusal("replace_vehicles", old_model=116, new_model=116)
     engine = rows(game, "vehicles")[0]["model"]
@@ -335,6 +345,18 @@ def test_planned_lines_cross_each_other_and_roads_and_every_train_arrives(
     assert len(tracks) >= 3 and len(set().union(*tracks)) == sum(map(len, tracks))
     assert sum("arrives at" in line for line in messages) == 2 * len(lines)
     assert not any(map(fleet.trouble, game.world.vehicles()))
+
+
+@pytest.mark.heavy
+def test_a_vehicle_whose_station_is_gone_is_reported(game):
+    stops, _ = freight_line(game, "lorry", "wood")
+    game.do("buy_vehicles", kind="lorry", cargo="wood", stops=stops)
+    x, y = rows(game, "stations", station=stops[1])[0]["at"]
+    game.do("demolish", x=x, y=y)
+
+    game.wait(120)
+
+    assert game.look()["not_running"] == {"lorry 1": "sent to a station that is gone"}
 
 
 def test_a_click_can_hold_a_modifier(game):
