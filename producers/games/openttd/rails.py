@@ -14,6 +14,7 @@ from longplay.producers.games.openttd.terrain import FREE, Piece, Terrain, Tile,
 
 _TURN, _SLOPE, _FIELD, _BRIDGE = 2.0, 0.7, 0.3, 2.0  # On top of 1 for a tile.
 _HASTE = 1.3
+_OPEN_COUNTRY = 30  # Tiles from a platform.
 
 Exit = tuple[Tile, int]  # A tile with track, and the direction in which that leaves it.
 
@@ -61,6 +62,19 @@ def find_path(terrain: Terrain, starts: list[Exit], goals: list[Exit]) -> Path |
     moves = partial(_moves, terrain, arrivals)
     path = paths.search(starts, goals[0][0], arrivals.__contains__, moves, _HASTE)
     return path if path and len(set(path)) == len(path) else None
+
+
+def can_leave(terrain: Terrain, ends: list[Exit]) -> bool:
+    """Whether track from one of these ends could reach open country, or is hemmed in."""
+    seen, stack = set(ends), list(ends)
+    while stack:
+        tile, entered = stack.pop()
+        if all(distance(tile, end) > _OPEN_COUNTRY for end, _ in ends):
+            return True
+        onward = [(tiles[-1], direction) for direction, tiles, _ in _moves(terrain, set(), tile, entered)]
+        stack += [state for state in onward if state not in seen]
+        seen.update(onward)
+    return False
 
 
 def strokes(path: Path) -> list[Stroke]:

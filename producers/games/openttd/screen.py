@@ -44,6 +44,7 @@ class Screen:
         self.world = world
         self.controls = controls
         self._kinds = {world.layout.constant(kind): kind for kind in WindowKind}
+        self.steps = 0  # Of gestures, that the game has handled.
         controls.settle = self._settle
 
     def frames(self, count: int = 1) -> None:
@@ -209,3 +210,4 @@ class Screen:
         else:
             self.frames(2)
         self.frames()
+        self.steps += 1

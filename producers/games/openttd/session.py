@@ -60,6 +60,7 @@ class OpenTTDSession(DesktopSession, ClockSession):
             start = ["-g", str(folder / "start.sav")]
         self._final_year = maps.final_year(launch.scenario)
         self.inbox = Inbox()
+        self._last: tuple[object, Reading] | None = None  # The last reading while paused, and its moment.
         self._news_lock = threading.Lock()
         self._quoted: tuple[int, str] | None = None  # The last error that was told: its window and its words.
         words = arguments(folder, start)
@@ -96,9 +97,17 @@ class OpenTTDSession(DesktopSession, ClockSession):
             raise UnreadableError("unavailable", "The scenario is no longer being played.")
         if self.world.rules() != self._rules:
             raise UnreadableError("unavailable", "The game's settings were changed, or a cheat was used.")
+        moment, last = self._moment(), self._last
+        if last and last[0] == moment:  # A large company is slow to read, and a model may think for long.
+            return last[1]
         reading = readings.take(self.world)
         self._note_news(reading.clock)
+        self._last = (moment, reading) if reading.paused and self._moment() == moment else None
         return reading
+
+    def _moment(self) -> tuple[object, ...]:
+        """What differs whenever anything has happened in the game: time, a gesture or a person's purchase."""
+        return self.world.tick(), self.world.is_held(), self.screen.steps, self.world.company()
 
     def _note_news(self, now: float | None) -> None:
         """Adds fresh news to the inbox now, since the game deletes old news and that of a sold vehicle."""

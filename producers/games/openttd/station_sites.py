@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
-from longplay.producers.games.openttd import sites
+from longplay.producers.games.openttd import rails, sites
 from longplay.producers.games.openttd.terrain import FREE, Terrain, Tile, Use, back, rectangle, step
 
 StationKind = Literal["bus", "lorry", "train", "small airport", "city airport"]
@@ -80,13 +80,20 @@ def near(terrain: Terrain, kind: StationKind, tiles: list[Tile], platform: int) 
     ]
 
 
-def best(candidates: list[Site], worth: Callable[[Site], tuple[int, ...]]) -> Iterator[Site]:
-    """The sites of the most worth first, but none that would touch an earlier one."""
+def best(
+    terrain: Terrain, candidates: list[Site], worth: Callable[[Site], tuple[int, ...]]
+) -> Iterator[Site]:
+    """The sites of the most worth first, but none that is hemmed in or would touch an earlier one."""
     taken: set[Tile] = set()
     for site in sorted(candidates, key=worth, reverse=True):
-        if taken.isdisjoint(site.tiles):
+        if taken.isdisjoint(site.tiles) and (site.kind != "train" or rails.can_leave(terrain, _ends(site))):
             taken.update(site.surroundings)
             yield site
+
+
+def _ends(platform: Site) -> list[rails.Exit]:
+    onward = 2 if platform.shape == 0 else 1  # Towards higher x or y.
+    return [(platform.corner, back(onward)), (platform.tiles[-1], onward)]
 
 
 def _stop(terrain: Terrain, kind: StationKind, tile: Tile) -> Site | None:
@@ -111,8 +118,7 @@ def _platform(terrain: Terrain, corner: Tile, length: int, axis: int) -> Site | 
         terrain.is_level(tile, axis, back(axis)) for tile in site.tiles
     ):
         return None
-    onward = 2 if axis == 0 else 1  # Towards higher x or y.
-    less, more = sorted((_room(terrain, corner, back(onward)), _room(terrain, site.tiles[-1], onward)))
+    less, more = sorted(_room(terrain, *end) for end in _ends(site))
     return site._replace(room=more + (less == ROOM_WANTED)) if more else None
 
 

@@ -183,7 +183,7 @@ class _Stages:
 
 
 def _serves(site: Row, project: Project, end: int) -> bool:
-    if "forbidden_by_town" in site:
+    if "forbidden" in site:
         return False
     if project.cargo != "passengers":
         return end == 0 or project.cargo in site["accepts"]

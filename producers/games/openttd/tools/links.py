@@ -66,7 +66,12 @@ def _find_path(terrain: Terrain, kind: _Kind, first: int, second: int) -> Path:
     elif joined := [tile for tile in starts if not rails.reachable(terrain, tile).keys().isdisjoint(goals)]:
         path = (joined[0],)
     else:
-        path = rails.find_path(terrain, _loose_ends(terrain, first), _loose_ends(terrain, second))
+        ends = {station: _loose_ends(terrain, station) for station in (first, second)}
+        path = rails.find_path(terrain, *ends.values())
+        for station in () if path else ends:
+            if not rails.can_leave(terrain, ends[station]):
+                text = f"No way was found: buildings, slopes or other lines hem station {station} in."
+                raise refusal(text, "Build on a site from find_sites, or demolish what blocks the way.")
     if path is None:
         text = f"No way was found from station {first} to station {second}."
         remedy = "Build a station at another site, or demolish what blocks the way. look_map shows it."
@@ -75,10 +80,11 @@ def _find_path(terrain: Terrain, kind: _Kind, first: int, second: int) -> Path:
 
 
 def _loose_ends(terrain: Terrain, station: int) -> list[rails.Exit]:
-    if ends := rails.loose_ends(terrain, station):
-        return ends
-    text = f"Station {station} has no platform that is without a line and has free land beyond it."
-    raise refusal(text, "Each line needs platforms of its own. Build another station.")
+    ends = rails.loose_ends(terrain, station)
+    if not ends:
+        text = f"Station {station} has no platform that is without a line and has free land beyond it."
+        raise refusal(text, "Each line needs platforms of its own. Build another station.")
+    return ends
 
 
 def _cost(session: OpenTTDSession, terrain: Terrain, kind: _Kind, path: Path) -> int:

@@ -105,7 +105,7 @@ def _at_town(
         takes = len(catchment.accepts(site.catchment)) if kind == "lorry" else 0
         return takes, kind != "train" or site.room >= station_sites.ROOM_WANTED, people(site)
 
-    return list(islice(station_sites.best(candidates, worth), _OFFERS))
+    return list(islice(station_sites.best(catchment.terrain, candidates, worth), _OFFERS))
 
 
 def _at_industry(
@@ -123,7 +123,9 @@ def _at_industry(
         return number in catchment.industries(reached) and wanted.issubset(catchment.accepts(reached))
 
     candidates = list(filter(serves, station_sites.near(terrain, kind, tiles, length)))
-    best = station_sites.best(candidates, lambda site: (site.room, -costs.of_station(world, terrain, site)))
+    best = station_sites.best(
+        terrain, candidates, lambda site: (site.room, -costs.of_station(world, terrain, site))
+    )
     return list(islice(best, _OFFERS))
 
 
@@ -131,8 +133,8 @@ def _offer(session: OpenTTDSession, catchment: cargo.Catchment, site: Site, peop
     offer: dict[str, Any] = {"at": site.corner}
     if site.kind == "train":
         offer["along"] = "xy"[site.shape]
-    if (town := towns.refusing(session.world, site.corner)) is not None:
-        offer["forbidden_by_town"] = town
+    if why := towns.objection(session.world, site):
+        offer["forbidden"] = why
     cost = costs.of_station(session.world, catchment.terrain, site)
     return offer | {"people": people, "accepts": catchment.accepts(site.catchment), "cost": round(cost, -2)}
 
@@ -157,9 +159,8 @@ def build_station(
         raise no_site(
             terrain, tile, name, _MISFITS[kind], lambda at: station_sites.fit(terrain, kind, at, length, axis)
         )
-    if (town := towns.refusing(session.world, tile)) is not None:
-        remedy = "Build elsewhere, or try again in some months. Good service nearby brings it round sooner."
-        raise refusal(f"Town {town} is displeased, and allows no new station here.", remedy)
+    if why := towns.objection(session.world, site):
+        raise refusal(f"That is forbidden: {why}.", "Build nearer to another town, or try again later.")
     if join is not None:
         _require_joinable(session, terrain, site, join)
     return build(session, site, join)

@@ -294,7 +294,7 @@ def stations_on(game, kind, found):
     for site, *_ in filter(None, found):
         along = {"along": site["along"]} if "along" in site else {}
         result = game.call("build_station", kind=kind, x=site["at"][0], y=site["at"][1], length=2, **along)
-        assert result.status == "ok" or "local authority refuses" in result.text
+        assert result.status == "ok" or "is displeased" in result.text
         yield from map(int, re.findall(r"is station (\d+)", result.text))
 
 
@@ -357,6 +357,22 @@ def test_a_vehicle_whose_station_is_gone_is_reported(game):
     game.wait(120)
 
     assert game.look()["not_running"] == {"lorry 1": "sent to a station that is gone"}
+
+
+@pytest.mark.heavy
+def test_a_third_airport_in_a_town_is_marked_and_refused(game):
+    def site():
+        return offers(game, "small airport", town=town["id"])[0]
+
+    town = json.loads(game.do("list_towns"))[0]
+    for _ in range(2):
+        game.wait_until(lambda: "forbidden" not in site() or game.wait(120))
+        build(game, "small airport", site())
+
+    x, y = site()["at"]
+
+    assert site()["forbidden"] == f"town {town['id']} allows only 2 airports"
+    assert "only 2 airports" in game.refusal("build_station", kind="small airport", x=x, y=y)
 
 
 def test_a_click_can_hold_a_modifier(game):

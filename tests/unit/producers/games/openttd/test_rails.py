@@ -102,3 +102,7 @@ def test_a_platform_that_is_walled_in_has_no_line():
     land.platform(1, (30, 30), 0)
 
     assert land.line(0, 1) is None
+    assert [rails.can_leave(land.terrain, rails.loose_ends(land.terrain, one)) for one in (0, 1)] == [
+        False,
+        True,
+    ]
