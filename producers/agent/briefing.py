@@ -42,7 +42,8 @@ def _trends(state: AgentState) -> Iterator[str]:
         if name not in stats or trend is None:
             continue
         change = f"{'rose' if trend.gain > 0 else 'fell'} by {formatting.number(abs(trend.gain))}"
-        line = f"Apart from your actions, {name} {change} in {formatting.number(trend.seconds)} game seconds."
+        period = f"the last {formatting.number(trend.seconds)} game seconds"
+        line = f"Looking back over {period}, {name} {change} apart from your actions."
         if trend.steady and trend.gain < 0 and 0 < stats[name] < _TOO_LARGE_TO_DIVIDE:
             lasts = stats[name] / -trend.gain * trend.seconds
             line += f" At that rate it runs out in {formatting.number(round(lasts, 0))} game seconds."

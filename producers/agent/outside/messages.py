@@ -91,6 +91,8 @@ def ending_of(card: Scorecard) -> str:
     """How a run has ended, and what the agent should do now."""
     assert card.ending
     words = [f"The run has ended: {card.ending}.", card.detail]
+    if card.ending == "budget_used":  # Its name alone reads like money.
+        words.append("Its game time has run out.")
     if counts(card.ending) or card.view != "screen":  # A run that may go on keeps hiding its stats.
         words.append(f"Score: {formatting.number(card.score)}.")
     if not counts(card.ending):

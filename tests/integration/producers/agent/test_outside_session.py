@@ -52,6 +52,20 @@ def test_a_call_is_a_turn_and_the_referee_lets_its_time_pass(outside):
     assert (card.agent.name, card.agent.via, card.agent.confinement) == ("tester", ("python",), "none")
 
 
+def test_an_agent_is_told_that_the_budget_which_it_used_was_game_time(outside):
+    results = []
+
+    async def agent(stage):
+        async with session_of(stage) as session:
+            await session.join("python", "none")
+            await session.briefing()
+            results.append(await session.play(turn(dig("a"))))
+
+    outside(agent, game_seconds=8)
+
+    assert results[0].next_turn.startswith("The run has ended: budget_used. Its game time has run out. Score")
+
+
 def test_an_agent_that_skips_the_briefing_gets_the_first_view_before_its_result(outside):
     async def agent(stage):
         async with session_of(stage) as session:

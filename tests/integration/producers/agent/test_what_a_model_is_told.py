@@ -18,9 +18,11 @@ def test_a_forecast_uses_only_what_changes_while_time_passes(play):
 
     texts = [turn.text for turn in played.of("turn.started")]
     assert not any("gold" in text for text in texts), "only actions change it"
-    assert texts[1].endswith("Apart from your actions, food fell by 20 in 20 game seconds.")
+    assert texts[1].endswith(
+        "Looking back over the last 20 game seconds, food fell by 20 apart from your actions."
+    )
     assert texts[3].endswith(
-        "Apart from your actions, food fell by 60 in 60 game seconds. "
+        "Looking back over the last 60 game seconds, food fell by 60 apart from your actions. "
         "At that rate it runs out in 940 game seconds."
     )
 
