@@ -28,7 +28,7 @@ _LONGEST_TEXT = 200
 def tools_of(definition: shape.Definition) -> list[Tool]:
     """The file's own tools, and the plain click, drag and key that it allows."""
     limits = definition.input
-    note = "Only the play area is allowed." if limits.areas else ""
+    note = (limits.area_description or "Only the play area is allowed.") if limits.areas else ""
     pointing = [
         raw.restricted(tool, limits.buttons, note) for tool in (raw.click, raw.drag) if limits.buttons
     ]
@@ -216,7 +216,8 @@ def _kept_to_areas(tool: Tool, limits: shape.InputEntry) -> Tool:
             if limits.areas and not areas:
                 return Result("refused", "The play area cannot be found just now.", "Look, and try again.")
             if areas and not any(x1 <= x <= x2 and y1 <= y <= y2 for x1, y1, x2, y2 in areas):
-                return Result("refused", "That part of the window is not allowed.", "Keep to the play area.")
+                remedy = limits.area_description or "Keep to the play area."
+                return Result("refused", "That part of the window is not allowed.", remedy)
         return tool.run(session, gesture)
 
     return replace(tool, run=run)

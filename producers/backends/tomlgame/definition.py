@@ -148,6 +148,7 @@ class InputEntry(Struct, frozen=True):
     forbidden_words: tuple[Text, ...] = ()
     raw: tuple[Literal["click", "drag", "key"], ...] = ()
     areas: tuple[tuple[Expression, Expression, Expression, Expression], ...] = ()
+    area_description: Text | UnsetType = UNSET
     buttons: tuple[Button, ...] = ("left", "middle", "right")
     seconds: Annotated[float, Meta(ge=0, le=5)] = 0.07
 

@@ -13,6 +13,7 @@ from typing import Any
 from msgspec.structs import asdict, replace
 
 from longplay.broker.system import children
+from longplay.producers import guides
 from longplay.producers.backends import game_file
 from longplay.producers.backends.desktop import running
 from longplay.producers.backends.desktop.binary import Executable, require_build
@@ -35,7 +36,7 @@ from longplay.producers.host.waiting import ObserveWithPicture
 from longplay.schemas import tomlfile
 from longplay.schemas.errors import UsageError, unknown
 from longplay.schemas.expressions import check
-from longplay.schemas.game import GameSpec, Scenario, Seed
+from longplay.schemas.game import GameSpec, Scenario, Seed, View
 
 # The host gives this only to a game with a clock.
 _OBSERVE = Tool(
@@ -136,12 +137,12 @@ class TomlGame(Game):
         # Behind a launcher, a player's fatal move looks like a crash, and a restore would undo it.
         can_repeat = file.repeats and seed is not None and not self._program.launcher
         assists = [one.text if isinstance(one, Assist) else one for one in file.assists]
-        guides: dict[Any, str | None] = asdict(file.guides or Guides())
+        guide, other_guides = _guides(file)
         return GameSpec(
             name=self.name,
             title=self.title,
             build=f"{self._build(self._executable())}, file {game_file.digest(file)}",
-            guide=file.guide.strip(),
+            guide=guide,
             tools=tuple(tool.spec() for tool in self.tools),
             scenarios=self.list_scenarios(),
             clock=file.clock is not None,
@@ -156,7 +157,7 @@ class TomlGame(Game):
             assists=(*assists, *(f"game {name}: {value}" for name, value in unusual.items())),
             rules=file.rules,
             moves=moves_of(file),
-            guides={view: guide.strip() for view, guide in guides.items() if guide},
+            guides=other_guides,
             assist_views={one.text: one.view for one in file.assists if isinstance(one, Assist)},
         )
 
@@ -265,6 +266,14 @@ class TomlGame(Game):
         if self._program.builds:
             return require_build(executable, self._program.builds)
         return f"{executable.path.name} {executable.build_id}"
+
+
+def _guides(file: Definition) -> tuple[str, dict[View, str]]:
+    """The guide of the full view, and those of the views that have another. `guides.*` comes before marks."""
+    marked = guides.by_view(file.guide.strip())
+    others = {view: text for view, text in marked.items() if text != marked["full"]}
+    written: dict[Any, str | None] = asdict(file.guides or Guides())
+    return marked["full"], others | {view: text.strip() for view, text in written.items() if text}
 
 
 def _localised(program: Program, settings: Mapping[str, Any]) -> Program:

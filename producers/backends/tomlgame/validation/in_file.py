@@ -1,5 +1,6 @@
 """The check of a whole file. Its program, fields, stats, clock and scenarios are checked here."""
 
+from longplay.producers import guides
 from longplay.producers.backends.desktop.memory import parse_signature
 from longplay.producers.backends.fields import checking, validation
 from longplay.producers.backends.fields.checking import FileChecker, mistake, require_known
@@ -14,6 +15,7 @@ from longplay.schemas.rules import Rules
 
 def check(file: Definition) -> None:
     """Raises UsageError at the first mistake."""
+    _check_guide(file.guide.strip())
     checker = FileChecker(file)
     values = validation.scenario_values(file)
     names = {"attached"} if file.seed is None else {"attached", "seed"}
@@ -45,6 +47,15 @@ def check(file: Definition) -> None:
         in_actions.check_reflex(checker, name, reflex, names)
     moves_of(file)
     tomlfile.convert(file.rules, Rules, "[rules]")
+
+
+def _check_guide(guide: str) -> None:
+    for mark in guides.bad_marks(guide):
+        fix = "Begin a paragraph with a line like `<!-- views: screen state full -->`."
+        raise mistake("guide", f"has the bad mark {mark!r}. {fix}")
+    for view, text in guides.by_view(guide).items():
+        if guide and not text:
+            raise mistake("guide", f"has no paragraph for the view {view}. Add one, or remove a mark.")
 
 
 def _check_program(checker: FileChecker[Definition], names: set[str]) -> None:
