@@ -24,6 +24,8 @@ _LARGE = {
 # The letters of what a kind of zone keeps away from, and by how many tiles.
 _KEEP_AWAY = {"residential": ("IP", 10), "commercial": ("IP", 5), "police_station": ("O", 20)}
 _WIRED = "rRcCiIpPoOfF+*"
+# The script counts a hospital or a church as the zone that it was, and a fountain as a park.
+_READ_AS = str.maketrans("xXu", "rR,")
 _SPACING = 7  # A railway, and two rows of zones.
 _PLOT_PRICE, _STATION_PRICE = 180, 580  # With trees, rail and a wire.
 _POWER_A_ZONE = 14
@@ -39,7 +41,7 @@ class _City:
     """The city as the `map` tool draws it, with what this move builds added."""
 
     def __init__(self, text: str) -> None:
-        *rows, last = text.splitlines()[2:]
+        *rows, last = text.translate(_READ_AS).splitlines()[2:]
         self.tiles = {(x, y): letter for y, row in enumerate(rows) for x, letter in enumerate(row[3:])}
         dark = [(int(x), int(y)) for x, y in re.findall(r"\((\d+),(\d+)\)", last)]
         unlit = {tile for x, y in dark for tile in _block(x - 1, y - 1, 3, 3)}

@@ -55,7 +55,7 @@ def spec_of(name):
     """With the host's tools. No game has to be installed, but for the emulator and trek."""
     game = plugins.find_game(name)
     if isinstance(game, TomlGame):
-        guide, clock = game.definition.guide, game.definition.clock is not None
+        guide, clock = guides.by_view(game.definition.guide)["full"], game.definition.clock is not None
     elif isinstance(game, ConsoleFileGame):
         guide, clock = f"{pad.guide(game.players_pad(), 60)}\n{game.about}{game.about_state}", True
     elif name in ("pvz", "openttd"):

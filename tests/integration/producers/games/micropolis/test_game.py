@@ -1,6 +1,7 @@
 """The real game. The tests that share a city each keep to a plot of their own."""
 
 import json
+import re
 
 import pytest
 
@@ -76,6 +77,7 @@ def test_zones_roads_and_wires_are_built_far_from_the_view_and_bulldozed(city):
         ("lay", {"kind": "road", "x1": 0, "y1": 0, "x2": 5, "y2": 5}, "not straight"),
         ("lay", {"kind": "road", "x1": 0, "y1": 0, "x2": 50, "y2": 0}, "51 tiles"),
         ("lay", {"kind": "wire", "x1": 68, "y1": 36, "x2": 74, "y2": 36}, "in the way"),
+        ("lay", {"kind": "park", "x1": 26, "y1": 45, "x2": 28, "y2": 45}, "needs bare land"),
         ("bulldoze", {"x": 0, "y": 0}, "nothing to bulldoze"),
     ],
 )
@@ -96,6 +98,46 @@ def test_a_line_that_is_laid_in_part_says_so(city):
     result = city.use("lay", kind="wire", x1=100, y1=0, x2=104, y2=0)
 
     assert (result.status, result.text) == ("partial", "1 of the 5 tiles have no wire.")
+
+
+def test_parks_cost_10_and_a_fountain_is_drawn_and_named_until_it_is_bulldozed(city):
+    rows = drawn(city, 0, 84, 120, 16)
+    lines = ((run.start(), 84 + y) for y, row in enumerate(rows) for run in re.finditer(r"\.{10}", row))
+    for x, y in lines:  # One park in five is a fountain.
+        before = funds(city)
+        assert city.use("lay", kind="park", x1=x, y1=y, x2=x + 9, y2=y).status == "ok"
+        (parks,) = drawn(city, x, y, 10, 1)
+        assert (before - funds(city), parks.strip(",u")) == (100, "")
+        if "u" in parks:
+            break
+    x += parks.index("u")
+    road = {"kind": "road", "x1": x, "y1": y, "x2": x, "y2": y}
+
+    assert city.use("lay", **road).text == "A park's fountain is in the way."
+    assert city.use("bulldoze", x=x, y=y).status == "ok"
+    assert city.use("lay", **road).status == "ok"
+
+
+def test_a_line_of_parks_leaves_trees_standing(city):
+    tiles, before = city.fields()["tiles"], funds(city)
+    x, y = next(
+        (x, y)
+        for x in range(118)
+        for y in range(3, 70)
+        if tiles[x][y] == 0 and all(21 <= tiles[x + i][y] & 0x3FF <= 37 for i in (1, 2))
+    )
+
+    result = city.use("lay", kind="park", x1=x, y1=y, x2=x + 2, y2=y)
+
+    assert (result.status, before - funds(city)) == ("ok", 10)
+    assert city.fields()["tiles"][x + 1][y] == tiles[x + 1][y]
+
+
+def test_a_click_on_the_small_map_is_told_what_is_allowed(city):
+    result = city.use("click", x=180, y=350)
+
+    assert (result.status, "not the small map" in result.remedy) == ("refused", True)
+    assert result.remedy in TOOLS["click"].spec().description
 
 
 def test_the_tax_slider_reaches_every_rate(city):

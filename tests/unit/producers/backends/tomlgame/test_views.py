@@ -45,6 +45,49 @@ def test_a_view_has_its_own_tools_and_assists_and_a_guide_that_names_nothing_els
     assert set(re.findall(r"`(\w+)`", spec.guide)) <= offered | shown
 
 
+def with_guide(edited, guide):
+    """LTris with another `guide`. It has `guides.screen` too."""
+    old = re.search(r'^guide = """.*?"""', ltris.GAME.path.read_text("utf-8"), re.S | re.M)[0]
+    return edited(ltris.GAME, (old, f'guide = """\n{guide}\n"""')).describe()
+
+
+def test_a_guide_marks_paragraphs_for_views_and_a_views_own_guide_comes_first(edited):
+    spec = with_guide(edited, "<!-- views: full -->\nPlace.\n\nWin.\n\n<!-- views: screen state -->\nPress.")
+
+    assert spec.guide == "Place.\n\nWin."
+    assert spec.guides == {"state": "Win.\n\nPress.", "screen": ltris.GAME.definition.guides.screen.strip()}
+
+
+def test_a_guide_without_marks_stays_as_it_is_written(edited):
+    spec = with_guide(edited, "Place.\n\n\n<!-- A note. -->\nWin.")
+
+    assert (spec.guide, list(spec.guides)) == ("Place.\n\n\n<!-- A note. -->\nWin.", ["screen"])
+
+
+@pytest.mark.parametrize(
+    ("guide", "words"),
+    [
+        ("Win.\n\n<!-- views: ful -->\nPlace.", "bad mark '<!-- views: ful -->'"),
+        ("Win.\n\n<!-- views: state, full -->\nPlace.", "bad mark"),
+        ("Win.\n<!-- views: full -->\nPlace.", "Begin a paragraph with"),
+        ("<!-- views: screen state -->\nPress.", "no paragraph for the view full"),
+    ],
+)
+def test_a_mark_that_would_lose_or_leak_a_paragraph_is_refused(edited, guide, words):
+    with pytest.raises(UsageError, match=words):
+        with_guide(edited, guide)
+
+
+def test_each_view_of_micropolis_is_told_how_to_build_in_it():
+    whole = micropolis.GAME.describe()
+
+    told = [views.as_played(whole, AssistRules(view=view)).guide for view in ("screen", "state", "full")]
+
+    assert ["click a tool" in guide for guide in told] == [True, True, False]
+    assert ["`growth_needs`" in guide for guide in told] == [False, True, True]
+    assert all(guide.count("You are the mayor") == 1 and "<!--" not in guide for guide in told)
+
+
 def test_the_moves_are_every_call_of_the_tools_that_are_named(edited):
     keys = [arguments["key"] for _, arguments in ltris.GAME.describe().moves]
     squares = described(winemine.GAME, edited).moves
