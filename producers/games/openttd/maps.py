@@ -17,12 +17,12 @@ SCORE = Score(
 )
 
 # The values that openttd.cfg leaves open. A side has 2 ** size_bits tiles.
-_EASY = {"loan": 300_000, "interest": 2, "costs": 0, "crashes": 2, "any_track": "false"}
+_EASY = {"loan": 300_000, "interest": 2, "costs": 0, "crashes": 2, "any_track": "false", "growth": 2}
 _SETTINGS = {
     "plains": _EASY | {"size_bits": 7, "towns": 8, "terrain": 0, "sea": 0, "breakdowns": 0},
     "hills": _EASY | {"size_bits": 7, "towns": 10, "terrain": 2, "sea": 1, "breakdowns": 0},
     "decade": _EASY | {"size_bits": 8, "towns": 30, "terrain": 1, "sea": 1, "breakdowns": 1},
-    "network": {"loan": 100_000, "interest": 4, "costs": 2, "crashes": 0, "any_track": "true"}
+    "network": {"loan": 100_000, "interest": 4, "costs": 2, "crashes": 0, "any_track": "true", "growth": 4}
     | {"size_bits": 8, "towns": 30, "terrain": 0, "sea": 0, "breakdowns": 2},
 }
 

@@ -25,5 +25,7 @@ def objection(world: World, site: Site) -> str | None:
         if sum(bool(one.facilities & structs.FACILITIES["aircraft"]) for one in theirs) >= _MOST_AIRPORTS:
             return f"town {nearest.id} allows only {_MOST_AIRPORTS} airports"
     if is_displeased(nearest) and distance(world.tile(nearest.tile), site.corner) < _AUTHORITY:
-        return f"town {nearest.id} is displeased, and allows no new station for some months"
+        return (
+            f"town {nearest.id} is displeased, and allows no new station until service or years win it back"
+        )
     return None

@@ -9,12 +9,13 @@ from longplay.producers.games.openttd.terrain import Terrain
 from longplay.producers.games.openttd.tools import routing
 from longplay.producers.games.openttd.tools.common import refusal
 
+_FLOWN = ("mail", "goods", "valuables")  # What an aircraft can be refitted for, at a small charge.
+
 
 def model(session: OpenTTDSession, kind: Kind, cargo: Cargo, number: int | None, stops: list[int]) -> Model:
+    takes_any = kind == "train" or (kind == "aircraft" and cargo in _FLOWN)
     fitting = [
-        one
-        for one in models.on_sale(session.world)
-        if one.kind == kind and (kind == "train" or one.cargo == cargo)
+        one for one in models.on_sale(session.world) if one.kind == kind and (takes_any or one.cargo == cargo)
     ]
     if not fitting:
         raise refusal(

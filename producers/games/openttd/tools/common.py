@@ -18,7 +18,7 @@ _REMEDIES = {  # By words in the game's error message.
     "in the way": "Wait a few seconds for the vehicle to move, then try again.",
     "local depot": "It may face away from its depot just now. Wait until it has moved on, then try again.",
     "local authority": (
-        "The town is displeased. Build elsewhere, or serve it well and try again in some months."
+        "The town is displeased. Build elsewhere, or serve it well and try again in a year or more."
     ),
 }
 _USUAL_REMEDY = "Observe, check the place with look_map, then try again or choose another tile."

@@ -36,6 +36,9 @@ def build_link(session: OpenTTDSession, kind: _Kind, station1: int, station2: in
     """Connect two stations by road, or by a track of their own, and add a depot near the first."""
     terrain = session.world.terrain()
     path = _find_path(terrain, kind, station1, station2)
+    if len(path) == 1 and _depot_near(terrain, kind, path[0]):
+        text = f"Stations {station1} and {station2} are already connected, so nothing was built."
+        return Result("ok", f"{text} A second line needs another station at one end or both.")
     common.require_cash(session, _cost(session, terrain, kind, path))
     if kind == "train":
         cash = common.begin_building(session, common.RAIL_TOOLS)

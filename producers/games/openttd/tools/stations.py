@@ -35,7 +35,7 @@ from longplay.producers.games.openttd.world import date_of
 from longplay.producers.tool_functions import encode, tool
 
 _Length = Annotated[int, Meta(ge=1, le=7, description="Tiles of a train's platform")]
-_Join = Annotated[int | None, Meta(description="A station nearby to make this part of")]
+_Join = Annotated[int | None, Meta(description="A station to be part of, all within 12 x 12 tiles")]
 
 _OFFERS = 3
 _TOWN_RADIUS = 7

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 from longplay.producers.game import ToolError
 from longplay.producers.games.openttd import fleet, structs, windows
+from longplay.producers.games.openttd.cargo import CARGOES, Cargo
 from longplay.producers.games.openttd.layout import Member
 from longplay.producers.games.openttd.screen import missed
 from longplay.producers.games.openttd.session import OpenTTDSession
@@ -14,6 +15,8 @@ from longplay.producers.games.openttd.tools.common import StoppedError
 from longplay.producers.games.openttd.windows import Widget, WindowKind
 
 _MOST_DEPOT_CLICKS = 40
+# The lines of the filter for aircraft. The first, for all cargo, is also the first for other vehicles.
+_FILTERS = (None, "passengers", "mail", *sorted(set(CARGOES) - {"passengers", "mail"}))
 _MANAGE_LINES = 3  # In a list's menu, whose first line is for replacing vehicles.
 
 
@@ -29,6 +32,12 @@ def open_depot(session: OpenTTDSession, terrain: Terrain, tile: Tile) -> SimpleN
             return window
         screen.tidy()
     raise missed(f"The game did not open the depot at {tile}.")
+
+
+def open_shop(session: OpenTTDSession, refit: Cargo | None) -> None:
+    """Opens the depot's list of new vehicles, and sets its filter. The game refits for that cargo."""
+    session.screen.press(windows.NEW_VEHICLES)
+    session.screen.pick_from_menu(windows.CARGO_FILTER, _FILTERS.index(refit), len(_FILTERS))
 
 
 def choose_model(session: OpenTTDSession, model: int) -> None:

@@ -57,11 +57,12 @@ def buy(
     price = count * chosen.price + (wagons * wagon.price if wagon else 0)
     require_cash(session, price, "Buy fewer, or use set_loan.")
     vehicle_work.open_depot(session, terrain, planned.depot)
-    screen.press(windows.NEW_VEHICLES)
+    vehicle_work.open_shop(session, cargo if kind == "aircraft" and cargo != chosen.cargo else None)
     vehicle_work.choose_model(session, chosen.id)
     first = vehicle_work.buy(session, windows.BUY)
     if wagon:
         vehicle_work.add_wagons(session, first, wagon.id, wagons)
+    screen.expect(lambda: cargo in fleet.loads(world, [world.refreshed(first)]), f"fit it for {cargo}")
     vehicle_work.open_vehicle(session, first)
     vehicle_work.give_orders(session, terrain, first, planned.tiles, full_load)
     units = [first.unit, *(_clone(session) for _ in range(count - 1))]

@@ -227,7 +227,7 @@ def test_what_cannot_work_with_freight_is_refused_before_any_input(game):
     rail, _ = freight_line(game, "train", "coal")
     road, _ = freight_line(game, "lorry", "wood")
     ends = {"station1": rail[0], "station2": rail[1]}
-    assert "It cost £0" in game.do("build_link", kind="train", **ends)
+    assert "nothing was built" in game.do("build_link", kind="train", **ends)
     assert "already connected" in game.do("plan_link", kind="train", **ends)
     assert "no lorry station" in game.refusal("build_link", kind="lorry", **ends)
     assert "either a town or an industry" in game.refusal("find_sites")
@@ -373,6 +373,19 @@ def test_a_third_airport_in_a_town_is_marked_and_refused(game):
 
     assert site()["forbidden"] == f"town {town['id']} allows only 2 airports"
     assert "only 2 airports" in game.refusal("build_station", kind="small airport", x=x, y=y)
+
+
+@pytest.mark.heavy
+def test_an_aircraft_carries_what_was_asked_whatever_the_games_filter_was_left_at(game):
+    game.do("set_loan", amount=300_000)
+    stops, _ = airports(game)
+
+    for cargo in ("mail", "valuables", "passengers", "goods"):
+        game.do("buy_vehicles", kind="aircraft", stops=stops, cargo=cargo)
+
+    loads = [list(one["load"]) for one in rows(game, "vehicles")]
+    assert loads == [["mail"], ["valuables"], ["passengers", "mail"], ["goods"]]
+    assert "No aircraft for coal" in game.refusal("buy_vehicles", kind="aircraft", stops=stops, cargo="coal")
 
 
 def test_a_click_can_hold_a_modifier(game):
