@@ -26,6 +26,7 @@ from longplay.schemas.errors import UsageError
 from longplay.schemas.game import GameSpec, Scenario, Seed, View
 
 _LAST_SEED = 2**32 - 2  # The next asks the game for a random one.
+# Runs store these names, and resume and play again only where they are the same.
 _ASSISTS: dict[str, View] = {
     "map, towns and fleet as text": "state",
     "sites for stops and depots": "full",

@@ -144,6 +144,22 @@ def test_a_player_that_breaks_is_told_its_file_and_line(play):
     assert f"broke: KeyError: 'plan' (test_baseline_restores.py, line {line})" in card.detail
 
 
+def test_a_player_that_breaks_on_a_move_that_it_once_made_is_told_that_its_code_changed(play):
+    made, unchanged = set(), toy_mine.forgetful()
+
+    def player(seen, memory):
+        move = json.dumps([memory, [one.text for one in seen]])
+        if move in made:
+            raise KeyError("plan")
+        made.add(move)
+        return unchanged(seen, memory)
+
+    card = play([], game=Mine(["dig 2"], player=player), checkpoint_seconds=EVERY_CALL, **RULES).card
+
+    assert not card.valid
+    assert "broke: KeyError: 'plan'" in card.detail and "put the old code back" in card.detail
+
+
 def test_a_game_that_comes_back_elsewhere_than_it_was_saved_gives_no_valid_result(play):
     class LosesItsSave(Mine):
         def open(self, launch):
